@@ -1,0 +1,1 @@
+"""Questions in, run folders out, and the built-in sample."""

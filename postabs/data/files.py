@@ -1,0 +1,93 @@
+"""Bytes on disk to JSON values or a grid of text cells."""
+
+import csv
+import gzip
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from postabs.data.errors import InputError
+
+MAX_FILE_BYTES = 2**30
+_DELIMITERS = ",;\t|"
+
+
+def suffix(path: Path) -> str:
+    """The format's extension, looking past `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the ways in which a file can be missing or damaged into one line that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except UnicodeError as error:
+        raise InputError(f"{path}: wrong text encoding ({error}); name the right one with --encoding") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    except (EOFError, ValueError, LookupError, SyntaxError, csv.Error, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: cannot be read ({error})") from None
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB unpacked; split it")
+
+
+def read_text(path: Path, encoding: str = "utf-8") -> str:
+    with reading(path):
+        _check_size(path, path.stat().st_size)
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        _check_size(path, len(content))
+        return content.decode(encoding).removeprefix("\ufeff")
+
+
+def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {first_line + error.lineno - 1}: not JSON ({error.msg})") from None
+    except RecursionError:
+        raise InputError(f"{path}, line {first_line}: JSON is nested too deeply") from None
+
+
+def json_lines(text: str, path: Path) -> Iterator[tuple[str, Any]]:
+    """Each line's place and value."""
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if line.strip():
+            yield f"{path}, line {number}", parse_json(line.rstrip(), path, number)
+
+
+def csv_grids(path: Path, encoding: str) -> Iterator[Iterator[list[str]]]:
+    """The file's rows under each usual delimiter. The right one is the one that yields a header."""
+    text = read_text(path, encoding)
+    csv.field_size_limit(MAX_FILE_BYTES)
+
+    def rows(delimiter: str) -> Iterator[list[str]]:
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+        try:
+            yield from reader
+        except csv.Error as error:
+            raise InputError(f"{path}, line {reader.line_num}: a quotation mark is out of place ({error})") from None
+
+    return map(rows, _DELIMITERS)
+
+
+def xlsx_grids(path: Path) -> list[Iterator[list[Any]]]:
+    """The cell values of each sheet."""
+    import openpyxl
+
+    with reading(path):
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
+        sheets = openpyxl.load_workbook(path, data_only=True).worksheets
+    return [(list(row) for row in sheet.iter_rows(values_only=True)) for sheet in sheets]

@@ -1,0 +1,135 @@
+"""`load`: questions from a name, a file, a DataFrame or a `datasets.Dataset`."""
+
+import itertools
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from postabs.data import files, named
+from postabs.data.errors import InputError
+from postabs.data.nested import Record, mrqa_records, squad_records
+from postabs.data.records import COLUMNS, questions_table
+from postabs.data.storage import fingerprint
+from postabs.data.tables import QUESTION_COLUMNS, Layout, file_rows, frame_rows
+from postabs.data.text import NORMALISERS
+
+SAMPLE = Path(__file__).with_name("sample.json")
+
+
+def _file_records(path: Path, layout: Layout, encoding: str) -> tuple[Iterable[Record], bool]:
+    """The file's records, and whether it is laid out as the benchmarks are."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file, and not a named set ({', '.join(['sample', *named.NAMED])})")
+    if files.suffix(path) == ".json":
+        document = files.parse_json(files.read_text(path, encoding), path)
+        if not isinstance(document, list):
+            return squad_records(document, str(path)), True
+        rows = iter([(f"{path}, item {number}", item) for number, item in enumerate(document, 1)])
+    else:
+        rows = iter(file_rows(path, layout, encoding))
+    first = list(itertools.islice(rows, 1))
+    fields = first[0][1] if first and isinstance(first[0][1], dict) else {}
+    if isinstance(fields.get("header"), dict) or isinstance(fields.get("qas"), list):
+        return mrqa_records(itertools.chain(first, rows)), True
+    return layout.records(itertools.chain(first, rows)), isinstance(fields.get("answers"), dict)
+
+
+def _load_named(name: str) -> pd.DataFrame:
+    entry = named.NAMED[name]
+    path = named.local_file(entry)
+    questions = load(path or named.from_hub(entry), normaliser="squad")
+    if name in ("squad-train-seen", "squad-train-heldout"):
+        questions = questions[named.is_held_out(questions) == name.endswith("heldout")].reset_index(drop=True)
+    is_sample = path is not None and path.parent.name == "mrqa-samples"
+    if is_sample:
+        warnings.warn(f"POSTABS_DATA has only a sample of {entry.title}: {len(questions)} questions.", stacklevel=3)
+    questions.attrs |= {"name": entry.title, "sample": is_sample}
+    return questions
+
+
+def load(
+    source: Any = "sample",
+    *,
+    limit: int | None = None,
+    seed: int = 0,
+    columns: Mapping[str, str] | None = None,
+    no_answer_text: str | None = None,
+    normaliser: str | None = None,
+    encoding: str = "utf-8",
+    keep_rows: bool = False,
+) -> pd.DataFrame:
+    """The `questions` table: one row a question, whatever the source.
+
+    limit: keep a random sample of this size, drawn with `seed`.
+    columns: names for columns that are not found by themselves, such as `{"context": "review"}`.
+    no_answer_text: the gold answer that means "the passage has none".
+    normaliser: "squad" or "strict". By default the benchmarks get the first, and all else the second.
+    keep_rows: keep the repeated rows of a question, which otherwise merge into several gold answers.
+    """
+    if normaliser not in (None, *NORMALISERS):
+        raise InputError(f"normaliser must be squad or strict, not '{normaliser}'")
+    layout = Layout(QUESTION_COLUMNS, ("question", "context"), columns)
+    options: dict[str, Any] = {"no_answer_texts": [no_answer_text] if no_answer_text else [], "keep_rows": keep_rows}
+    if hasattr(source, "to_pandas"):
+        source = source.to_pandas()
+
+    if isinstance(source, pd.DataFrame) and set(COLUMNS) <= set(source.columns) and source["id"].is_unique:
+        questions = source.reset_index(drop=True)  # loaded before
+    elif isinstance(source, pd.DataFrame):
+        hub_layout = "answers" in source and any(isinstance(cell, dict) for cell in source["answers"][:1])
+        records = layout.records(frame_rows(source, "table"))
+        questions = questions_table(records, "table", benchmark_layout=hub_layout, **options)
+    elif not isinstance(source, str | Path):
+        raise InputError(f"cannot load a {type(source).__name__}: give a name, a file, a DataFrame or one Dataset split")
+    elif isinstance(source, str) and source.lower() in named.NAMED:
+        questions = _load_named(source.lower())
+    else:
+        path = SAMPLE if source == "sample" else Path(source)
+        in_file, benchmark_layout = _file_records(path, layout, encoding)
+        questions = questions_table(in_file, str(path), benchmark_layout=benchmark_layout, **options)
+        questions.attrs["name"] = "built-in sample" if path == SAMPLE else path.name
+    if normaliser:
+        questions = questions.assign(normaliser=normaliser)
+    return questions if limit is None else sample(questions, limit, seed)
+
+
+def sample(questions: pd.DataFrame, size: int, seed: int = 0) -> pd.DataFrame:
+    """A seeded random sample, in the original order. A smaller one is part of a larger one."""
+    if size < 1:
+        raise InputError(f"the limit must be at least 1, not {size}")
+    if size >= len(questions):
+        return questions
+    chosen = questions.iloc[np.sort(np.random.default_rng(seed).permutation(len(questions))[:size])]
+    chosen.attrs = questions.attrs | {"sample": True}
+    return chosen.reset_index(drop=True)
+
+
+def split_by_group(questions: pd.DataFrame, share: float, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Two parts with no group in common; the first has about `share` of the groups."""
+    groups = np.random.default_rng(seed).permutation(sorted(set(questions.group)))
+    first = questions.group.isin(groups[: round(share * len(groups))])
+    return questions[first], questions[~first]
+
+
+def without_labels(questions: pd.DataFrame) -> pd.DataFrame:
+    return questions.drop(columns=["answers", "answer_start"], errors="ignore")
+
+
+def require_labels(questions: pd.DataFrame, purpose: str) -> None:
+    unlabelled = questions["id"][questions["answers"].isna()] if "answers" in questions else questions["id"]
+    if len(unlabelled):
+        raise InputError(
+            f"{questions.attrs.get('name', 'questions')}: {purpose} needs answers, but {len(unlabelled)} of "
+            f"{len(questions)} questions have none (first: id '{unlabelled.iloc[0]}'); mark unanswerable ones "
+            "with an empty list or --no-answer-text, or use `postabs read`"
+        )
+
+
+def checksum(questions: pd.DataFrame) -> str:
+    passages, distinct = pd.factorize(questions["context"])
+    columns = [questions[name].tolist() for name in ("id", "question", "answers", "normaliser") if name in questions]
+    return fingerprint(*columns, passages.tolist(), *distinct)

@@ -1,0 +1,120 @@
+"""Loose records to the checked `questions` table."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from postabs.data.errors import InputError
+from postabs.data.nested import Record
+
+MAX_PASSAGE_CHARACTERS = 5_000_000
+COLUMNS = ["id", "question", "context", "answers", "answer_start", "passage_id", "group", "normaliser"]
+
+_BENCHMARK_ID = re.compile(r"[0-9a-f]{24}|[0-9a-f]{32}")
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or (pd.api.types.is_scalar(value) and bool(pd.isna(value)))
+
+
+def cell_text(value: Any, where: str) -> str:
+    """A cell as the text that the person saw in it."""
+    if isinstance(value, str):
+        return value
+    if is_missing(value):
+        return ""
+    if not pd.api.types.is_scalar(value):
+        raise InputError(f"{where}: expected text, found a {type(value).__name__}")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _gold(answers: Any, where: str) -> tuple[list[str] | None, Any]:
+    """Gold texts (None if unlabelled) and the first one's offset, from any of the usual shapes."""
+    if isinstance(answers, dict):  # the Hub's {text: [...], answer_start: [...]}
+        if "text" not in answers:
+            raise InputError(f"{where}: an answer has no 'text'")
+        return _gold(answers["text"], where)[0], next(iter(np.ravel(answers.get("answer_start", []))), None)
+    if isinstance(answers, list | tuple | np.ndarray):
+        parts = [_gold(answer, where) for answer in answers]
+        return [text for texts, _ in parts for text in texts or []], parts[0][1] if parts else None
+    text = cell_text(answers, where).strip()
+    return [text] if text else None, None
+
+
+def _checked(record: Record, no_answer_texts: Collection[str]) -> Record:
+    where = record["where"]
+    row = {name: cell_text(record.get(name), f"{where}, {name}") for name in ("id", "question", "context", "group")}
+    if not row["question"].strip():
+        raise InputError(f"{where}: the question is empty")
+    if len(row["context"]) > MAX_PASSAGE_CHARACTERS:
+        raise InputError(f"{where}: the passage is over the limit of {MAX_PASSAGE_CHARACTERS:,} characters")
+    answers, start = _gold(record.get("answers"), where)
+    try:
+        "".join([*row.values(), *(answers or [])]).encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{where}: the text holds half of a Unicode surrogate pair") from None
+    for marker in no_answer_texts:  # some data sets append the marker to each passage, to be pointed at
+        if row["context"].rstrip().endswith(marker):
+            row["context"] = row["context"].rstrip().removesuffix(marker).rstrip()
+    start = record.get("answer_start") if start is None else start
+    return record | row | {
+        "id": row["id"].strip(),
+        "group": row["group"].strip(),
+        "answers": answers and [text for text in answers if text not in no_answer_texts],
+        "answer_start": int(start) if isinstance(start, int | np.integer) else -1,
+    }
+
+
+def _merge_labels(first: Record, repeat: Record) -> None:
+    """Repeated rows are several labels for one question. A span wins over "no answer"."""
+    if (first["question"], first["context"]) != (repeat["question"], repeat["context"]):
+        raise InputError(f"{repeat['where']}: id '{repeat['id']}' is also that of another question ({first['where']})")
+    if repeat["answers"] is not None:
+        first["conflict"] |= first["answers"] is not None and bool(first["answers"]) != bool(repeat["answers"])
+        first["answers"] = [*(first["answers"] or []), *repeat["answers"]]
+
+
+def questions_table(
+    records: Iterable[Record],
+    name: str,
+    *,
+    benchmark_layout: bool = False,
+    no_answer_texts: Collection[str] = (),
+    keep_rows: bool = False,
+) -> pd.DataFrame:
+    """One row a question; with `keep_rows`, one row a record, repeats included."""
+    rows: list[Record] = []
+    seen: dict[Any, Record] = {}
+    passages: dict[str, tuple[str, int]] = {}
+    for record in records:
+        row = _checked(record, no_answer_texts) | {"conflict": False}
+        # Equal passages share one string, so 500 questions on a document hold it once.
+        row["context"], row["passage_id"] = passages.setdefault(row["context"], (row["context"], len(passages)))
+        row["group"] = row["group"] or f"passage {row['passage_id']}"
+        first = seen.setdefault(row["id"] or (row["question"], row["passage_id"]), row)
+        if first is row:
+            number = str(len(seen))
+            row["generated_id"] = None if row["id"] else number
+        else:
+            _merge_labels(first, row)
+        if first is row or keep_rows:
+            rows.append(row | {"first": first} if first is not row else row)
+    if not rows:
+        raise InputError(f"{name}: holds no questions")
+    for row in rows:
+        row["id"] = row["id"] or row.get("first", row)["id"] or _free_id(row["generated_id"], seen)
+
+    benchmark = benchmark_layout and all(_BENCHMARK_ID.fullmatch(row["id"]) for row in rows)
+    table = pd.DataFrame(rows, columns=COLUMNS, dtype=object).assign(normaliser="squad" if benchmark else "strict")
+    table = table.astype({"id": str, "question": str, "group": str, "answer_start": int, "passage_id": int})
+    others = pd.DataFrame([row.get("others", {}) for row in rows])
+    table = table.join(others.rename(columns=lambda column: f"{column}_input" if column in COLUMNS else column))
+    table.attrs = {"name": name, "conflicting_labels": sum(row["conflict"] for row in seen.values())}
+    return table
+
+
+def _free_id(number: str, taken: Collection[Any]) -> str:
+    return number if number not in taken else _free_id(f"_{number}", taken)

@@ -1,0 +1,126 @@
+"""Flat tables as people keep them: finding the header, and what each column means."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from postabs.data import files
+from postabs.data.errors import InputError
+from postabs.data.nested import Record
+from postabs.data.records import is_missing
+
+Rows = Iterable[tuple[str, Any]]  # each row's place, and its cells by column name
+Aliases = Mapping[str, tuple[str, ...]]
+
+ID_NAMES = ("id", "qid", "question id")
+QUESTION_COLUMNS: Aliases = {
+    "question": ("question", "questions", "query", "question text"),
+    "context": ("context", "passage", "paragraph", "document", "text"),
+    "id": ID_NAMES,
+    "answers": ("answers", "answer", "gold", "gold answer", "gold answers", "answer text", "label"),
+    "answer_start": ("answer start",),
+    "group": ("group", "title", "article", "document id", "doc id"),
+}
+_HEADER_WITHIN = 20  # rows
+
+
+def _plain(name: Any) -> str:
+    return re.sub(r"[\s_-]+", " ", str(name)).strip().casefold()
+
+
+def _blank(cell: Any) -> bool:
+    return not cell.strip() if isinstance(cell, str) else is_missing(cell)
+
+
+class Layout:
+    """Which columns are wanted, under what names. `chosen` overrides the usual names; "" ignores a role."""
+
+    def __init__(self, aliases: Aliases, required: tuple[str, ...], chosen: Mapping[str, str] | None = None) -> None:
+        chosen = chosen or {}
+        if unknown := set(chosen) - set(aliases):
+            raise InputError(f"no column can serve as '{unknown.pop()}': choose from {', '.join(aliases)}")
+        taken = set(map(_plain, chosen.values()))
+        self.aliases = {role: tuple(name for name in names if name not in taken) for role, names in aliases.items()}
+        self.aliases |= {role: (_plain(name),) if name else () for role, name in chosen.items()}
+        self.required = {*required, *(role for role, name in chosen.items() if name)}
+
+    def find(self, header: Iterable[Any]) -> dict[str, Any]:
+        """Role to column, for the roles that the header has. Earlier aliases win."""
+        columns = {_plain(name): name for name in header}
+        found = {role: [columns[name] for name in names if name in columns] for role, names in self.aliases.items()}
+        return {role: names[0] for role, names in found.items() if names}
+
+    def require(self, header: Iterable[Any], where: str) -> dict[str, Any]:
+        found = self.find(header := list(header))
+        if missing := sorted(self.required - set(found)):
+            seen = ", ".join(repr(str(name)[:30]) for name in header[:20]) or "nothing"
+            raise InputError(
+                f"{where}: no '{self.aliases[missing[0]][0]}' column among {seen}; "
+                f"name it with --column {missing[0]}=NAME"
+            )
+        return found
+
+    def records(self, rows: Rows) -> Iterator[Record]:
+        """Cells by role, with the user's remaining columns under `others`."""
+        header: list[Any] | None = None
+        for where, row in rows:
+            if not isinstance(row, dict):
+                raise InputError(f"{where}: expected an object with named fields")
+            if all(map(_blank, row.values())):
+                continue
+            if header != list(row):
+                header, roles = list(row), self.require(row, where)
+            others = {name: cell for name, cell in row.items() if name not in roles.values()}
+            yield {role: row[name] for role, name in roles.items()} | {"where": where, "others": others}
+
+
+def frame_rows(frame: pd.DataFrame, name: str) -> Rows:
+    cells = frame.astype(object).itertuples(index=False, name=None)
+    return ((f"{name}, row {n}", dict(zip(frame.columns, row, strict=True))) for n, row in enumerate(cells, 1))
+
+
+def _grid_rows(grids: Iterable[Iterator[list[Any]]], layout: Layout, path: Path) -> Rows:
+    """The rows of the one grid that has a header, which may stand below a title."""
+    tables, nearest = [], []
+    for grid in grids:
+        try:
+            for number, header in enumerate(itertools.islice(grid, _HEADER_WITHIN), 1):
+                if layout.required <= set(layout.find(header)):
+                    tables.append((number, header, grid))
+                    break
+                nearest.append([cell for cell in header if not _blank(cell)])
+        except InputError:
+            continue  # quotes make no sense under the wrong delimiter
+    if not tables:
+        layout.require(max(nearest, key=lambda row: len(layout.find(row)), default=[]), str(path))
+    if len(tables) > 1:
+        raise InputError(f"{path}: {len(tables)} sheets hold such a table; keep one in the file")
+    top, header, grid = tables[0]
+    names = ["" if _blank(cell) else str(cell).strip() for cell in header]
+    plain = [_plain(name) for name in names if name]
+    if repeated := [name for name in plain if plain.count(name) > 1]:
+        raise InputError(f"{path}, row {top}: two columns are named '{repeated[0]}'")
+    for number, cells in enumerate(grid, top + 1):
+        if not all(map(_blank, cells[len(names) :])):
+            raise InputError(f"{path}, row {number}: more cells than the header has; quote text that holds the delimiter")
+        if cells != header:  # files pasted together repeat it
+            row = dict(itertools.zip_longest(names, cells[: len(names)], fillvalue=""))
+            yield f"{path}, row {number}", {name: cell for name, cell in row.items() if name}
+
+
+def file_rows(path: Path, layout: Layout, encoding: str = "utf-8") -> Rows:
+    match files.suffix(path):
+        case ".csv" | ".tsv" | ".txt":
+            return _grid_rows(files.csv_grids(path, encoding), layout, path)
+        case ".xlsx":
+            return _grid_rows(files.xlsx_grids(path), layout, path)
+        case ".parquet":
+            with files.reading(path):
+                return frame_rows(pd.read_parquet(path), str(path))
+        case ".jsonl" | ".ndjson":
+            return files.json_lines(files.read_text(path, encoding), path)
+    raise InputError(f"{path}: unknown format; use .json, .jsonl, .csv, .tsv, .xlsx or .parquet")

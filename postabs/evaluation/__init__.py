@@ -1,0 +1,1 @@
+"""Metrics over tables of scores. Nothing here loads a model."""

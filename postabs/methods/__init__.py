@@ -1,0 +1,1 @@
+"""Post-abstention methods, one to a file."""

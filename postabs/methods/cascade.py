@@ -1,0 +1,45 @@
+"""Cascade: put the abstained questions to a stronger reader."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from postabs.data.shipped import STRONG_READER
+from postabs.methods.base import Method, best
+from postabs.methods.merge import merged_probability
+
+if TYPE_CHECKING:
+    from postabs.models.reader import Reader
+
+
+@dataclass
+class Cascade(Method):
+    """`model` reads with the first reader's settings (and `precision`, unless given); its equal answers merge."""
+
+    model: str = STRONG_READER
+    precision: str | None = None
+
+    def __post_init__(self) -> None:
+        self._loaded: dict[str, Reader] = {}
+
+    def provenance(self) -> dict[str, Any]:
+        from postabs.models.checkpoints import Checkpoint
+
+        checkpoint = Checkpoint(self.model)
+        return {"revision": checkpoint.revision, "pinned": {"model": checkpoint.pinned}}
+
+    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+        from postabs.models.reader import Reader
+
+        settings = (reader.settings | {"device": reader.device} if reader else {}) | {"name": self.model, "tau": 0.0}
+        settings |= {"precision": self.precision} if self.precision else {}
+        if (key := repr(settings)) not in self._loaded:
+            self._loaded = {key: Reader(**settings)}
+        spans = self._loaded[key].read(questions, no_answer=bool(candidates["no_answer"].any()))
+        spans = spans.assign(probability=merged_probability(spans), work=spans["work"].where(spans["rank"] == 1, 0))
+        distinct = spans.drop_duplicates(["id", "answer_key"])
+        return distinct[["id", "text", "start", "end", "answer_key", "probability", "work"]]
+
+    def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
+        return best(evidence, evidence["probability"])

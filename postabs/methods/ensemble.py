@@ -1,0 +1,88 @@
+"""Ensembling: read the question and its paraphrases, and pool the probabilities of each span."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from postabs.data.errors import InputError
+from postabs.data.shipped import PARAPHRASER
+from postabs.methods.base import SPAN, TOP, Method, best
+
+if TYPE_CHECKING:
+    from postabs.models.reader import Reader
+
+
+def pool(spans: pd.DataFrame, versions: pd.Series) -> pd.DataFrame:
+    """Each span's `mean` and `max` probability over a question's versions. Where it is absent it counts as 0."""
+    by_span = spans.groupby([*SPAN, "text", "answer_key"], sort=False)["probability"]
+    pooled = by_span.agg(mean="sum", max="max").reset_index()
+    pooled["mean"] /= pooled["id"].map(versions).astype(float)
+    return pooled.sort_values("mean", ascending=False, kind="stable").groupby("id").head(TOP).sort_index()
+
+
+@dataclass
+class EnsembleMean(Method):
+    """The span with the highest mean probability, over the question and up to `n` paraphrases.
+
+    `model` is a sequence-to-sequence checkpoint, or a function from a question to a list of paraphrases.
+    Those whose embedding is less like the question's than `min_similarity` are dropped.
+    """
+
+    model: str | Callable[[str], Sequence[str]] = PARAPHRASER
+    n: int = 10
+    min_similarity: float = 0.8
+    precision: str | None = None
+    name: ClassVar[str] = "ensemble-mean"
+    family: ClassVar[str] = "ensemble"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.n, int) or self.n < 1:
+            raise InputError(f"n must be a whole number of paraphrases, not {self.n}")
+        self._paraphraser: Any = None
+
+    def provenance(self) -> dict[str, Any]:
+        from postabs.models.checkpoints import Checkpoint
+
+        if callable(self.model):
+            return {}
+        checkpoint = Checkpoint(self.model)
+        return {"revision": checkpoint.revision, "pinned": {"model": checkpoint.pinned}}
+
+    def paraphrases(self, questions: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+        """The paraphrases that are used: `id, paraphrase, similarity, work`. The question itself comes first."""
+        from postabs.models.paraphraser import Paraphraser
+
+        self._paraphraser = self._paraphraser or Paraphraser(self.model, self.precision or reader.precision, reader.device)
+        return self._paraphraser.table(questions, self.n, self.min_similarity)
+
+    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+        versions = self.paraphrases(questions, reader)
+        others = versions[versions["id"].duplicated()].merge(questions[["id", "context", "passage_id", "normaliser"]])
+        asked = others.assign(id=others.index.astype(str), question=others["paraphrase"])
+        read = reader.read(asked, no_answer=bool(candidates["no_answer"].any()))
+        read["id"] = others["id"].to_numpy()[read["id"].astype(int)]
+
+        counts = versions["id"].value_counts()
+        evidence = pool(pd.concat([candidates, read]), counts).astype({"id": str})
+        work = pd.concat([versions, read[read["rank"] == 1]]).groupby("id")["work"].sum()
+        return evidence.assign(
+            paraphrases=evidence["id"].map(counts - 1),
+            similarity=evidence["id"].map(others.groupby("id")["similarity"].mean()).astype(float),
+            work=evidence["id"].map(work).mask(evidence["id"].duplicated(), 0),
+        )
+
+    def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
+        return best(evidence, evidence["mean"])
+
+
+@dataclass
+class EnsembleMax(EnsembleMean):
+    """The same span as Mean, with its highest probability as the confidence."""
+
+    name: ClassVar[str] = "ensemble-max"
+
+    def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
+        chosen = super().choose(evidence)
+        return chosen.assign(confidence=chosen["max"])

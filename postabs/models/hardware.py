@@ -1,0 +1,49 @@
+"""Choosing a device, and preparing a model to run fast on it."""
+
+from typing import Any
+
+import torch
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
+
+
+def best_device() -> torch.device:
+    accelerator = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
+    return accelerator or torch.device("cpu")
+
+
+def has_fast_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+class PackedLinear(torch.nn.Module):
+    """A linear layer on oneDNN, whose matrix product is up to three times as fast as torch's default."""
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 1024)
+        self.bias = linear.bias
+        self.weight = linear.weight  # some models read its dtype
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
+
+
+def for_inference(model: Any, precision: str, device: torch.device) -> Any:
+    model = model.eval().requires_grad_(False).to(device, DTYPES[precision])
+    on_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    if on_x86 and torch.backends.mkldnn.is_available() and (precision == "fp32" or has_fast_bf16(device)):
+        for name, layer in list(model.named_modules()):
+            if type(layer) is torch.nn.Linear:
+                model.set_submodule(name, PackedLinear(layer))
+        if precision == "bf16":
+            model.set_attn_implementation("eager")  # the fused CPU kernel is the slower one in bf16
+    return model
+
+
+def multiply_adds(model: Any) -> float:
+    """Billions of multiply-adds in the linear layers for one token: a cost that no machine's speed affects."""
+    layers = [layer for layer in model.modules() if isinstance(layer, torch.nn.Linear | PackedLinear)]
+    return sum(layer.weight.numel() for layer in layers) / 1e9

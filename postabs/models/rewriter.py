@@ -1,0 +1,85 @@
+"""Rewriting questions with a sequence-to-sequence model, with a cache on disk."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import cached_assets_path
+
+from postabs.data.errors import InputError
+from postabs.data.progress import progress
+from postabs.data.storage import fingerprint
+from postabs.models.checkpoints import Checkpoint, loading
+from postabs.models.hardware import for_inference, multiply_adds
+
+# Asked to paraphrase, Flan-T5 answers the question or invents another. Translating there and back works.
+_ROUND_TRIP = ("Translate English to French: ", "Translate French to English: ")
+_MAX_TOKENS = 96
+
+
+class Rewriter:
+    """Beam search gives the rewrites, so they are the same every time."""
+
+    def __init__(self, name: str, precision: str, device: torch.device) -> None:
+        self.checkpoint, self.precision, self.device = Checkpoint(name), precision, device
+        self.prompts = _ROUND_TRIP if "flan-t5" in name.lower() else ("",)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        model, missing = self.checkpoint.load(transformers.AutoModelForSeq2SeqLM)
+        if missing:
+            raise InputError(f"{self.checkpoint.name}: is not a trained sequence-to-sequence model")
+        return self.checkpoint.tokenizer(), for_inference(model, self.precision, self.device)
+
+    @torch.inference_mode()
+    def _generate(self, texts: list[str], beams: int) -> tuple[list[str], list[float]]:
+        """`beams` outputs for each text, and the work that each text took."""
+        tokenizer, model = self._loaded
+        inputs = tokenizer(texts, padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="pt")
+        with loading(self.checkpoint.name):
+            output = model.generate(
+                inputs.input_ids.to(self.device),
+                attention_mask=inputs.attention_mask.to(self.device),
+                do_sample=False,
+                num_beams=beams,
+                num_return_sequences=beams,
+                max_new_tokens=inputs.input_ids.shape[1] * 3 // 2 + 4,
+                **({"early_stopping": True} if beams > 1 else {}),
+            )
+        encoder = multiply_adds(model.get_encoder())
+        written = (output != tokenizer.pad_token_id).reshape(len(texts), -1).sum(dim=1).cpu()
+        work = encoder * inputs.attention_mask.sum(dim=1) + (multiply_adds(model) - encoder) * written
+        return tokenizer.batch_decode(output, skip_special_tokens=True), work.tolist()
+
+    def _rewrite_batch(self, questions: list[str], n: int) -> list[tuple[list[str], float]]:
+        texts, costs = questions, []
+        for step, prompt in enumerate(self.prompts, 1):
+            texts, work = self._generate([prompt + text for text in texts], n if step == len(self.prompts) else 1)
+            costs.append(work)
+        return [(texts[i * n : (i + 1) * n], sum(work[i] for work in costs)) for i in range(len(questions))]
+
+    def rewrite(self, questions: Sequence[str], n: int) -> dict[str, tuple[list[str], float]]:
+        """For each question, `n` raw rewrites and the work that they took."""
+        setup = (self.checkpoint.revision, self.precision, self.prompts, n)
+        keys = {question: fingerprint(setup, question) for question in questions}
+        path = cached_assets_path("postabs", subfolder="paraphrases") / "rewrites.sqlite"
+        with closing(sqlite3.connect(path, timeout=60)) as cache:
+            cache.execute("CREATE TABLE IF NOT EXISTS rewrites (key TEXT PRIMARY KEY, value TEXT)")
+
+            def cached(question: str) -> Any:
+                row = cache.execute("SELECT value FROM rewrites WHERE key = ?", [keys[question]]).fetchone()
+                return row and json.loads(row[0])
+
+            new = sorted((question for question in keys if not cached(question)), key=len)
+            size = 16 if self.device.type == "cpu" else 64
+            batches = [new[at : at + size] for at in range(0, len(new), size)]
+            for batch in progress(batches, len(batches), "Paraphrasing", "batch"):
+                rows = zip(map(keys.get, batch), map(json.dumps, self._rewrite_batch(batch, n)), strict=True)
+                with cache:
+                    cache.executemany("INSERT OR REPLACE INTO rewrites VALUES (?, ?)", rows)
+            return {question: cached(question) for question in keys}
