@@ -12,7 +12,15 @@ from postabs.data.text import NOTHING_KEY
 from postabs.evaluation import analyses
 from postabs.evaluation.intervals import bootstrap
 from postabs.evaluation.matching import Match, grade, pick_options
-from postabs.evaluation.selective import THRESHOLDS, Curve, Improvement, Stage, matched_total, sweep, total_improvement
+from postabs.evaluation.selective import (
+    THRESHOLDS,
+    Curve,
+    Improvement,
+    Stage,
+    matched_total,
+    sweep,
+    total_improvement,
+)
 from postabs.methods.base import check_confidence
 
 if TYPE_CHECKING:
@@ -30,10 +38,14 @@ class Result:
     `first` is the stage that goes before it. Coverage, risk and accuracy are percentages.
     """
 
-    def __init__(self, questions: pd.DataFrame, candidates: pd.DataFrame, attempts: pd.DataFrame | None = None) -> None:
+    def __init__(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, attempts: pd.DataFrame | None = None
+    ) -> None:
         self.questions = questions.set_index("id")
         self.answers: dict[str, pd.DataFrame] = {}
-        self.human: set[str] = set()  # methods that need a person's choice, and so compare only with each other
+        self.human: set[str] = (
+            set()
+        )  # methods that need a person's choice, and so compare only with each other
         top = candidates[candidates["rank"] == 1]
         self._add(GIVEN, top.assign(confidence=top["probability"]))
         for name, rows in attempts.groupby("method", sort=False) if attempts is not None else ():
@@ -43,11 +55,15 @@ class Result:
     def _add(self, name: str, rows: pd.DataFrame) -> None:
         check_confidence(rows, name)
         if name in self.answers or not rows["id"].is_unique:
-            raise InputError(f"{name}: answers a question twice; give each method's attempts a name of their own")
+            raise InputError(
+                f"{name}: answers a question twice; give each method's attempts a name of their own"
+            )
         if "option" in rows and rows["option"].notna().any():
             self.human.add(name)
         aligned = rows.set_index("id").reindex(self.questions.index, columns=[*_ABSENT, *{"text"} & {*rows}])
-        self.answers[name] = aligned.fillna(_ABSENT).astype({column: type(value) for column, value in _ABSENT.items()})
+        self.answers[name] = aligned.fillna(_ABSENT).astype(
+            {column: type(value) for column, value in _ABSENT.items()}
+        )
 
     def __repr__(self) -> str:
         return f"Result({len(self.questions)} questions, methods: {', '.join(self.methods)})"
@@ -60,25 +76,49 @@ class Result:
 
     def _names(self, method: str | None, first: str | None) -> list[str]:
         method = method or [*self.methods, GIVEN][0]
-        return list(dict.fromkeys(filter(None, [first, *([method] if method in self.answers else method.split("+"))])))
+        return list(
+            dict.fromkeys(filter(None, [first, *([method] if method in self.answers else method.split("+"))]))
+        )
 
     def stages(self, method: str | None = None, first: str | None = GIVEN) -> list[Stage]:
-        return [Stage(self[name]["confidence"].to_numpy(), self[name]["correct"].to_numpy()) for name in self._names(method, first)]
+        return [
+            Stage(self[name]["confidence"].to_numpy(), self[name]["correct"].to_numpy())
+            for name in self._names(method, first)
+        ]
 
     def curve(self, method: str | None = GIVEN, first: str | None = None) -> pd.DataFrame:
         """Risk against coverage, at every distinct confidence."""
         curve = Curve.of(*self.stages(method, first))
-        return pd.DataFrame({"threshold": curve.threshold, "coverage": 100 * curve.coverage, "risk": 100 * curve.risk})
+        return pd.DataFrame(
+            {"threshold": curve.threshold, "coverage": 100 * curve.coverage, "risk": 100 * curve.risk}
+        )
 
-    def improvement(self, method: str | None = None, thresholds: Sequence[float] | np.ndarray = THRESHOLDS, first: str = GIVEN) -> pd.DataFrame:
+    def improvement(
+        self,
+        method: str | None = None,
+        thresholds: Sequence[float] | np.ndarray = THRESHOLDS,
+        first: str = GIVEN,
+    ) -> pd.DataFrame:
         """By threshold: before, after, and the given system at the new coverage (the paper's Figure 4)."""
         levels, (given,) = np.unique(thresholds), self.stages(GIVEN)
-        before, after = Improvement.of(given, [given], levels), Improvement.of(given, self.stages(method, first), levels)
-        shares = {"given coverage": before.coverage, "given risk": before.risk, "coverage": after.coverage, "risk": after.risk}
-        table = 100 * pd.DataFrame(shares | {"given risk at new coverage": after.given_risk}, pd.Index(levels, name="threshold"))
+        before, after = (
+            Improvement.of(given, [given], levels),
+            Improvement.of(given, self.stages(method, first), levels),
+        )
+        shares = {
+            "given coverage": before.coverage,
+            "given risk": before.risk,
+            "coverage": after.coverage,
+            "risk": after.risk,
+        }
+        table = 100 * pd.DataFrame(
+            shares | {"given risk at new coverage": after.given_risk}, pd.Index(levels, name="threshold")
+        )
         return table.assign(improvement=after.points)
 
-    def table(self, method: str | None = None, thresholds: Sequence[float] = PAPER_THRESHOLDS) -> pd.DataFrame:
+    def table(
+        self, method: str | None = None, thresholds: Sequence[float] = PAPER_THRESHOLDS
+    ) -> pd.DataFrame:
         """The three rows of the paper's Table 1."""
         name, table = "+".join(self._names(method, None)), self.improvement(method, thresholds)
         rows = {
@@ -86,19 +126,31 @@ class Result:
             name: (table["coverage"], table["risk"]),
             f"Given at {name}'s coverage": (table["coverage"], table["given risk at new coverage"]),
         }
-        wide = pd.DataFrame({label: pd.concat(pair, axis=1, keys=["coverage", "risk"]).stack() for label, pair in rows.items()}).T
+        wide = pd.DataFrame(
+            {
+                label: pd.concat(pair, axis=1, keys=["coverage", "risk"]).stack()
+                for label, pair in rows.items()
+            }
+        ).T
         wide["total", "improvement"] = [np.nan, np.nan, self.total(method)]
         return wide
 
     def total(self, method: str | None = None, first: str = GIVEN) -> float:
         return total_improvement(self.stages(GIVEN)[0], self.stages(method, first))
 
-    def interval(self, method: str, minus: str | None = None, first: str = GIVEN, resamples: int = 1000, seed: int = 0) -> tuple[float, float]:
+    def interval(
+        self, method: str, minus: str | None = None, first: str = GIVEN, resamples: int = 1000, seed: int = 0
+    ) -> tuple[float, float]:
         """The 95% interval of a method's total improvement, or of its lead over the method `minus`."""
-        (given,), sides = self.stages(GIVEN), [self.stages(name, first) for name in filter(None, (method, minus))]
+        (given,), sides = (
+            self.stages(GIVEN),
+            [self.stages(name, first) for name in filter(None, (method, minus))],
+        )
 
         def statistic(rows: np.ndarray) -> float:
-            own, *other = (total_improvement(given.take(rows), [stage.take(rows) for stage in side]) for side in sides)
+            own, *other = (
+                total_improvement(given.take(rows), [stage.take(rows) for stage in side]) for side in sides
+            )
             return own - sum(other)
 
         low, high = bootstrap(statistic, self.questions["passage_id"], resamples, seed)
@@ -108,20 +160,28 @@ class Result:
         """Each question's part in a stage's cost, where reading all questions once is 1."""
         return self[name]["work"].to_numpy() / (self[GIVEN]["work"].sum() or np.nan)
 
-    def by_stage(self, method: str, thresholds: Sequence[float] | np.ndarray = THRESHOLDS, first: str = GIVEN) -> pd.DataFrame:
+    def by_stage(
+        self, method: str, thresholds: Sequence[float] | np.ndarray = THRESHOLDS, first: str = GIVEN
+    ) -> pd.DataFrame:
         """At each threshold: the coverage that each stage adds, the risk, and the extra reader passes really paid."""
         levels, names, stages = np.unique(thresholds), self._names(method, first), self.stages(method, first)
         answered, wrong = sweep(stages, levels)
-        table = pd.DataFrame(100 * answered.T / len(self.questions), pd.Index(levels, name="threshold"), names)
+        table = pd.DataFrame(
+            100 * answered.T / len(self.questions), pd.Index(levels, name="threshold"), names
+        )
         surest, cost = np.full(len(self.questions), -np.inf), np.zeros(len(levels))
         for name, stage in zip(names, stages, strict=True):
             if name != GIVEN:
-                cost += np.bincount(np.searchsorted(levels, surest), self._passes(name), len(levels) + 1).cumsum()[:-1]
+                cost += np.bincount(
+                    np.searchsorted(levels, surest), self._passes(name), len(levels) + 1
+                ).cumsum()[:-1]
             surest = np.maximum(surest, stage.confidence)
         risk = 100 * pd.Series(wrong.sum(axis=0), table.index) / answered.sum(axis=0)
         return table.assign(coverage=table.sum(axis=1), risk=risk, cost=cost)
 
-    def summary(self, methods: Iterable[str] | None = None, intervals: bool = False, first: str = GIVEN) -> pd.DataFrame:
+    def summary(
+        self, methods: Iterable[str] | None = None, intervals: bool = False, first: str = GIVEN
+    ) -> pd.DataFrame:
         """A row for each method. `cost` is in extra reader passes, when every stage scores every question."""
         (given,), rows = self.stages(GIVEN), {}
         for method in [GIVEN, *self.methods] if methods is None else methods:
@@ -130,7 +190,9 @@ class Result:
             curve = Curve.of(*self.stages(method, None if single else first))
             rows[method] = {"total_improvement": total_improvement(given, stages)}
             if intervals:
-                rows[method]["low"], rows[method]["high"] = self.interval(method, first=first) if method != GIVEN else (0, 0)
+                rows[method]["low"], rows[method]["high"] = (
+                    self.interval(method, first=first) if method != GIVEN else (0, 0)
+                )
             rows[method] |= {
                 "matched_total": matched_total(given, stages),
                 "aurc": curve.area(),
@@ -145,14 +207,22 @@ class Result:
     def by(self, column: str, methods: Iterable[str] | None = None) -> pd.DataFrame:
         """`summary` for each value of a column of the questions."""
         if column not in self.questions:
-            raise InputError(f"no column '{column}' in the questions: there are {', '.join(map(str, self.questions))}")
+            raise InputError(
+                f"no column '{column}' in the questions: there are {', '.join(map(str, self.questions))}"
+            )
         parts = self.questions.groupby(column, dropna=False).indices
-        summaries = {value: self._subset(rows).summary(methods).assign(questions=len(rows)) for value, rows in parts.items()}
+        summaries = {
+            value: self._subset(rows).summary(methods).assign(questions=len(rows))
+            for value, rows in parts.items()
+        }
         return pd.concat(summaries, names=[column])
 
     def _subset(self, rows: np.ndarray) -> "Result":
         part = copy(self)
-        part.questions, part.answers = self.questions.iloc[rows], {name: table.iloc[rows] for name, table in self.answers.items()}
+        part.questions, part.answers = (
+            self.questions.iloc[rows],
+            {name: table.iloc[rows] for name, table in self.answers.items()},
+        )
         return part
 
     def rescued(self, method: str | None = None, threshold: float = 0.5) -> pd.DataFrame:
@@ -160,7 +230,9 @@ class Result:
         table = pd.concat({"before": self[GIVEN], "after": self[method]}, axis=1)
         return table[analyses.rescued(self[GIVEN], self[method], threshold)]
 
-    def original_confidence(self, method: str | None = None, threshold: float = 0.5, bins: int = 10) -> pd.DataFrame:
+    def original_confidence(
+        self, method: str | None = None, threshold: float = 0.5, bins: int = 10
+    ) -> pd.DataFrame:
         """The paper's Figure 5."""
         return analyses.original_confidence(self[GIVEN], self[method], threshold, bins)
 
@@ -170,9 +242,13 @@ class Result:
 
     def overlap(self, *methods: str, threshold: float = 0.5) -> pd.DataFrame:
         """The paper's Figure 7."""
-        return analyses.overlap(self[GIVEN], {name: self[name] for name in methods or self.methods}, threshold)
+        return analyses.overlap(
+            self[GIVEN], {name: self[name] for name in methods or self.methods}, threshold
+        )
 
-    def human_effort(self, method: str = "hi", thresholds: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8)) -> pd.DataFrame:
+    def human_effort(
+        self, method: str = "hi", thresholds: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8)
+    ) -> pd.DataFrame:
         """The paper's Table 3, with the number of questions that a person must look at."""
         table = self.improvement(method, thresholds)[["coverage", "risk"]]
         return table.assign(reviewed=analyses.human_effort(self[GIVEN], self[method], table.index.to_numpy()))
@@ -199,5 +275,7 @@ def evaluate(
         return pick_options(grade(questions, table[table["id"].isin(questions["id"])], match))
 
     if attempts is not None:
-        attempts = graded(attempts if isinstance(attempts, pd.DataFrame) else pd.concat(attempts, ignore_index=True))
+        attempts = graded(
+            attempts if isinstance(attempts, pd.DataFrame) else pd.concat(attempts, ignore_index=True)
+        )
     return Result(questions, graded(candidates[candidates["rank"] == 1]), attempts)

@@ -59,29 +59,43 @@ class Run:
         if wanted == "candidates" or wanted in self.evidence:
             return wanted
         if len(kin := [name for name in self.evidence if name.rpartition("-")[0] == wanted]) != 1:
-            raise InputError(f"{self.title}: has no such scores for {method.name}; run again with that method")
+            raise InputError(
+                f"{self.title}: has no such scores for {method.name}; run again with that method"
+            )
         return kin[0]
 
     def evidence_for(self, method: Method) -> pd.DataFrame:
         name = self._evidence_name(method)
-        return self.evidence[name] if name in self.evidence else method.blind(self.questions, self.candidates)[1]
+        return (
+            self.evidence[name] if name in self.evidence else method.blind(self.questions, self.candidates)[1]
+        )
 
     def choose(self, method: Method) -> pd.DataFrame:
         """Graded attempts from the stored evidence, with any cheap settings. No model runs."""
         questions = self.questions
         for label, about in self.about["methods"].items():
             if about["evidence"] == self._evidence_name(method) and about["questions"] < len(questions):
-                questions = questions[questions["id"].isin(self.attempts["id"][self.attempts["method"] == label])]
+                questions = questions[
+                    questions["id"].isin(self.attempts["id"][self.attempts["method"] == label])
+                ]
         return self._graded_attempts(method, questions)
 
     def _graded_attempts(self, method: Method, questions: pd.DataFrame) -> pd.DataFrame:
         attempts = method.conclude(questions, evidence := self.evidence_for(method))
-        known = [table[[*_ANSWER, *GRADES]] for table in (evidence, self.candidates) if {*_ANSWER, *GRADES} <= {*table}]
+        known = [
+            table[[*_ANSWER, *GRADES]]
+            for table in (evidence, self.candidates)
+            if {*_ANSWER, *GRADES} <= {*table}
+        ]
         graded = attempts.merge(pd.concat(known).drop_duplicates(_ANSWER), "left", _ANSWER)
         if (unknown := graded["correct"].isna() & (graded["answer_key"] != NOTHING_KEY)).any():
             if not self.has_text:
-                raise InputError(f"{method.name}: in a run without text, choose must return rows of its evidence")
-            graded.loc[unknown, GRADES] = grade(self.questions, graded[unknown], self.match or self.about["match"])[GRADES]
+                raise InputError(
+                    f"{method.name}: in a run without text, choose must return rows of its evidence"
+                )
+            graded.loc[unknown, GRADES] = grade(
+                self.questions, graded[unknown], self.match or self.about["match"]
+            )[GRADES]
         return pick_options(graded.fillna({"correct": False, "f1": 0.0}).astype({"correct": bool}))
 
     def result(self, *methods: Method | str) -> Result:
@@ -94,17 +108,26 @@ class Run:
         stored = [name for name in methods if isinstance(name, str) and name in sizes]
         tables = [self.attempts[self.attempts["method"] == name] for name in stored]
         fresh = by_label(method for method in methods if method not in stored)
-        tables += [self.choose(method).assign(method=f"{name} (new)" if name in stored else name) for name, method in fresh.items()]
+        tables += [
+            self.choose(method).assign(method=f"{name} (new)" if name in stored else name)
+            for name, method in fresh.items()
+        ]
         questions = self.questions
         for table in tables:
-            questions = questions if len(table) == len(self.questions) else questions[questions["id"].isin(table["id"])]
+            questions = (
+                questions
+                if len(table) == len(self.questions)
+                else questions[questions["id"].isin(table["id"])]
+            )
         return Result(questions, self.candidates, pd.concat(tables) if tables else None)
 
     def save(self, folder: str | Path, text: bool = True, files: Mapping[str, str] | None = None) -> None:
         """Write the run folder, with any other `files`. Without `text` it is small, and safe to share."""
         tables = {"questions": self.questions, "candidates": self.candidates, "attempts": self.attempts}
         with writing_folder(Path(folder), "run", self.about) as scratch:
-            write_tables(tables | {EVIDENCE + name: table for name, table in self.evidence.items()}, scratch, text)
+            write_tables(
+                tables | {EVIDENCE + name: table for name, table in self.evidence.items()}, scratch, text
+            )
             for name, content in (files or {}).items():
                 (scratch / name).write_text(content, encoding="utf-8")
 
@@ -112,21 +135,29 @@ class Run:
     def load(cls, folder: str | Path) -> "Run":
         about = read_manifest(Path(folder), "run")
         tables = read_tables(Path(folder), about["files"])
-        evidence = {name.removeprefix(EVIDENCE): table for name, table in tables.items() if name.startswith(EVIDENCE)}
+        evidence = {
+            name.removeprefix(EVIDENCE): table for name, table in tables.items() if name.startswith(EVIDENCE)
+        }
         return cls(tables["questions"], tables["candidates"], evidence, tables["attempts"], about)
 
 
 def load_runs(folder: str | Path | None = None) -> dict[str, Run]:
     """The runs in a folder, or the one run that it is. By default, the recorded study."""
     folder = Path(folder) if folder else RECORDED
-    found = [folder] if (folder / MANIFEST).exists() else sorted(path.parent for path in folder.glob(f"*/{MANIFEST}"))
+    found = (
+        [folder]
+        if (folder / MANIFEST).exists()
+        else sorted(path.parent for path in folder.glob(f"*/{MANIFEST}"))
+    )
     runs = {path.resolve().name: Run.load(path) for path in found if read_manifest(path)["kind"] == "run"}
     if not runs:
         raise InputError(f"{folder}: holds no run; make one with `postabs run`")
     return dict(sorted(runs.items(), key=lambda item: item[1].about.get("order", 0)))
 
 
-def read(questions: pd.DataFrame, reader: "Reader", cache: Path | None = None) -> tuple[pd.DataFrame, dict[str, Any]]:
+def read(
+    questions: pd.DataFrame, reader: "Reader", cache: Path | None = None
+) -> tuple[pd.DataFrame, dict[str, Any]]:
     """`reader.read`, resumable through `cache`; and the settings and seconds that it took."""
     settings = reader.settings | {"no_answer": reader.uses_no_answer(questions), "revision": reader.revision}
     reading = partial(reader.read, no_answer=settings["no_answer"])
@@ -159,7 +190,13 @@ def run(
     candidates, reading = read(questions, reader, cache)
     data = {"name": questions.attrs.get("name", "table"), "sample": questions.attrs.get("sample", False)}
     data |= {"checksum": checksum(questions), "normaliser": questions["normaliser"].iloc[0]}
-    about: dict[str, Any] = {"data": data, "match": rule_name(match), "seed": seed, "reader": reading, "methods": {}}
+    about: dict[str, Any] = {
+        "data": data,
+        "match": rule_name(match),
+        "seed": seed,
+        "reader": reading,
+        "methods": {},
+    }
     questions = questions.assign(answerable=questions["answers"].map(len) > 0)
     done = Run(questions, grade(questions, candidates, match), {}, pd.DataFrame(), about, match)
 

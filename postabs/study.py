@@ -14,7 +14,14 @@ from postabs.runs import Run, run
 SQUAD2 = "SQuAD2"
 CHEAP = ["hi", "merge", "calibrator", "reranker"]
 # The large second models run in bf16; the readers, and all else, in fp32.
-METHODS = ["retop", "hi-retop", "ensemble-mean,precision=bf16", "ensemble-max,precision=bf16", *CHEAP, "cascade,precision=bf16"]
+METHODS = [
+    "retop",
+    "hi-retop",
+    "ensemble-mean,precision=bf16",
+    "ensemble-max,precision=bf16",
+    *CHEAP,
+    "cascade,precision=bf16",
+]
 
 
 def _samples(title: str) -> dict[str, int]:

@@ -16,7 +16,11 @@ CHUNK_QUESTIONS = 500
 
 
 def in_chunks(
-    work: Callable[[pd.DataFrame], pd.DataFrame], questions: pd.DataFrame, folder: Path | None, setup: Any, title: str
+    work: Callable[[pd.DataFrame], pd.DataFrame],
+    questions: pd.DataFrame,
+    folder: Path | None,
+    setup: Any,
+    title: str,
 ) -> tuple[pd.DataFrame, float]:
     """`work`'s table for all questions, and the seconds it took. `setup` is all else that the table depends on."""
     tables, seconds = [], 0.0
@@ -35,4 +39,6 @@ def in_chunks(
                     table.to_parquet(scratch, index=False)
         seconds += table.attrs.pop("seconds")
         tables.append(table)
-    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True), round(seconds, 2)
+    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True), round(
+        seconds, 2
+    )

@@ -30,10 +30,20 @@ def reading(path: Path) -> Iterator[None]:
     except InputError:
         raise
     except UnicodeError as error:
-        raise InputError(f"{path}: wrong text encoding ({error}); name the right one with --encoding") from None
+        raise InputError(
+            f"{path}: wrong text encoding ({error}); name the right one with --encoding"
+        ) from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
-    except (EOFError, ValueError, LookupError, SyntaxError, csv.Error, zlib.error, zipfile.BadZipFile) as error:
+    except (
+        EOFError,
+        ValueError,
+        LookupError,
+        SyntaxError,
+        csv.Error,
+        zlib.error,
+        zipfile.BadZipFile,
+    ) as error:
         raise InputError(f"{path}: cannot be read ({error})") from None
 
 
@@ -77,7 +87,9 @@ def csv_grids(path: Path, encoding: str) -> Iterator[Iterator[list[str]]]:
         try:
             yield from reader
         except csv.Error as error:
-            raise InputError(f"{path}, line {reader.line_num}: a quotation mark is out of place ({error})") from None
+            raise InputError(
+                f"{path}, line {reader.line_num}: a quotation mark is out of place ({error})"
+            ) from None
 
     return map(rows, _DELIMITERS)
 

@@ -17,17 +17,29 @@ def _narrow(evidence: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
     shared = [name for name in candidates if name != "work"]
     if not set(shared) <= set(evidence):
         return evidence
-    same = evidence[["id", "rank"]].merge(candidates[shared], "left", ["id", "rank"])[shared].equals(evidence[shared])
-    return evidence.drop(columns=[name for name in shared if name not in ("id", "rank")]) if same else evidence
+    same = (
+        evidence[["id", "rank"]]
+        .merge(candidates[shared], "left", ["id", "rank"])[shared]
+        .equals(evidence[shared])
+    )
+    return (
+        evidence.drop(columns=[name for name in shared if name not in ("id", "rank")]) if same else evidence
+    )
 
 
 def _compact(tables: Tables) -> Tables:
     """No text, and small numbers: row numbers for ids, a question's own count for answer keys, fewer digits."""
     questions = tables["questions"]
     rows = pd.Index(questions["id"])
-    keys = pd.concat([table[["id", "answer_key"]] for table in tables.values() if "answer_key" in table]).drop_duplicates()
+    keys = pd.concat(
+        [table[["id", "answer_key"]] for table in tables.values() if "answer_key" in table]
+    ).drop_duplicates()
     keys["small"] = keys.groupby("id").cumcount().where(keys["answer_key"] >= 0, keys["answer_key"])
-    compact = {"questions": questions[["id", "passage_id", "answerable"]].assign(group=pd.factorize(questions["group"])[0])}
+    compact = {
+        "questions": questions[["id", "passage_id", "answerable"]].assign(
+            group=pd.factorize(questions["group"])[0]
+        )
+    }
     for name, table in tables.items():
         if name != "questions":
             table = table.drop(columns="text", errors="ignore")
@@ -35,24 +47,33 @@ def _compact(tables: Tables) -> Tables:
                 table["answer_key"] = table[["id", "answer_key"]].merge(keys, "left")["small"].to_numpy()
             table["id"] = rows.get_indexer(table["id"])
             for column in table.select_dtypes(float):
-                table[column] = (table[column].round(2) if column in _ROUGH else table[column]).astype("float32")
+                table[column] = (table[column].round(2) if column in _ROUGH else table[column]).astype(
+                    "float32"
+                )
             compact[name] = table
     return compact
 
 
 def write_tables(tables: Tables, folder: Path, text: bool) -> None:
     candidates, questions = tables["candidates"], tables["questions"]
-    tables = {name: _narrow(table, candidates) if name.startswith(EVIDENCE) else table for name, table in tables.items()}
+    tables = {
+        name: _narrow(table, candidates) if name.startswith(EVIDENCE) else table
+        for name, table in tables.items()
+    }
     if text and "context" in questions:
         tables["passages"] = questions[["passage_id", "context"]].drop_duplicates("passage_id")
-        mixed = [name for name in questions.select_dtypes(object) if name not in COLUMNS]  # the user's own columns
+        mixed = [
+            name for name in questions.select_dtypes(object) if name not in COLUMNS
+        ]  # the user's own columns
         tables["questions"] = questions.drop(columns="context").astype(dict.fromkeys(mixed, "string"))
     else:
         tables = _compact(tables)
     for name, table in tables.items():
         table = table.copy(deep=False)
         table.attrs = {}
-        table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd", compression_level=3 if text else 19)
+        table.to_parquet(
+            folder / f"{name}.parquet", index=False, compression="zstd", compression_level=3 if text else 19
+        )
 
 
 def read_tables(folder: Path, files: list[str]) -> Tables:
@@ -64,12 +85,18 @@ def read_tables(folder: Path, files: list[str]) -> Tables:
     questions = tables.pop("questions")
     if "passages" in tables:
         contexts = dict(tables.pop("passages").itertuples(index=False))
-        questions.insert(2, "context", pd.Series([contexts[key] for key in questions["passage_id"]], dtype=object))
+        questions.insert(
+            2, "context", pd.Series([contexts[key] for key in questions["passage_id"]], dtype=object)
+        )
         questions["answers"] = questions["answers"].map(list)
     candidates = tables["candidates"].drop(columns="work")
     for name, table in tables.items():
         if name.startswith(EVIDENCE) and "rank" in table and "start" not in table:
-            tables[name] = table[["id", "rank"]].merge(candidates, "left").join(table.drop(columns=["id", "rank"]))
+            tables[name] = (
+                table[["id", "rank"]].merge(candidates, "left").join(table.drop(columns=["id", "rank"]))
+            )
     if "context" not in questions:
-        tables = {name: table.assign(id=questions["id"].array.take(table["id"])) for name, table in tables.items()}
+        tables = {
+            name: table.assign(id=questions["id"].array.take(table["id"])) for name, table in tables.items()
+        }
     return tables | {"questions": questions}

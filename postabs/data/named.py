@@ -67,10 +67,14 @@ def from_hub(entry: NamedSet) -> pd.DataFrame:
     # Naming the files avoids downloading MRQA's large training split.
     files = {entry.split: f"*/{entry.split}-*.parquet"}
     try:
-        rows = datasets.load_dataset(entry.repository, data_files=files, split=entry.split, verification_mode="no_checks")
+        rows = datasets.load_dataset(
+            entry.repository, data_files=files, split=entry.split, verification_mode="no_checks"
+        )
     except OSError as error:
         cause = str(error).splitlines()[0]
-        raise InputError(f"{entry.repository}: cannot be downloaded; set POSTABS_DATA to use files ({cause})") from None
+        raise InputError(
+            f"{entry.repository}: cannot be downloaded; set POSTABS_DATA to use files ({cause})"
+        ) from None
     if entry.subset:
         rows = rows.filter(lambda subset: subset == entry.subset, input_columns="subset")
         rows = rows.select_columns(["qid", "question", "context", "answers"])
@@ -79,5 +83,7 @@ def from_hub(entry: NamedSet) -> pd.DataFrame:
 
 def is_held_out(questions: pd.DataFrame) -> pd.Series:
     """The fixed share of SQuAD's training articles that `mini` and its auxiliary model never see."""
-    articles = sorted(set(questions.group), key=lambda title: hashlib.sha256(unquote(title).encode()).digest())
+    articles = sorted(
+        set(questions.group), key=lambda title: hashlib.sha256(unquote(title).encode()).digest()
+    )
     return questions.group.isin(articles[: round(HELD_OUT_SHARE * len(articles))])

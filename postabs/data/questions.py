@@ -46,7 +46,9 @@ def _load_named(name: str) -> pd.DataFrame:
         questions = questions[named.is_held_out(questions) == name.endswith("heldout")].reset_index(drop=True)
     is_sample = path is not None and path.parent.name == "mrqa-samples"
     if is_sample:
-        warnings.warn(f"POSTABS_DATA has only a sample of {entry.title}: {len(questions)} questions.", stacklevel=3)
+        warnings.warn(
+            f"POSTABS_DATA has only a sample of {entry.title}: {len(questions)} questions.", stacklevel=3
+        )
     questions.attrs |= {"name": entry.title, "sample": is_sample}
     return questions
 
@@ -73,7 +75,10 @@ def load(
     if normaliser not in (None, *NORMALISERS):
         raise InputError(f"normaliser must be squad or strict, not '{normaliser}'")
     layout = Layout(QUESTION_COLUMNS, ("question", "context"), columns)
-    options: dict[str, Any] = {"no_answer_texts": [no_answer_text] if no_answer_text else [], "keep_rows": keep_rows}
+    options: dict[str, Any] = {
+        "no_answer_texts": [no_answer_text] if no_answer_text else [],
+        "keep_rows": keep_rows,
+    }
     if hasattr(source, "to_pandas"):
         source = source.to_pandas()
 
@@ -84,7 +89,9 @@ def load(
         records = layout.records(frame_rows(source, "table"))
         questions = questions_table(records, "table", benchmark_layout=hub_layout, **options)
     elif not isinstance(source, str | Path):
-        raise InputError(f"cannot load a {type(source).__name__}: give a name, a file, a DataFrame or one Dataset split")
+        raise InputError(
+            f"cannot load a {type(source).__name__}: give a name, a file, a DataFrame or one Dataset split"
+        )
     elif isinstance(source, str) and source.lower() in named.NAMED:
         questions = _load_named(source.lower())
     else:
@@ -131,5 +138,7 @@ def require_labels(questions: pd.DataFrame, purpose: str) -> None:
 
 def checksum(questions: pd.DataFrame) -> str:
     passages, distinct = pd.factorize(questions["context"])
-    columns = [questions[name].tolist() for name in ("id", "question", "answers", "normaliser") if name in questions]
+    columns = [
+        questions[name].tolist() for name in ("id", "question", "answers", "normaliser") if name in questions
+    ]
     return fingerprint(*columns, passages.tolist(), *distinct)

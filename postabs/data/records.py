@@ -46,7 +46,10 @@ def _gold(answers: Any, where: str) -> tuple[list[str] | None, Any]:
 
 def _checked(record: Record, no_answer_texts: Collection[str]) -> Record:
     where = record["where"]
-    row = {name: cell_text(record.get(name), f"{where}, {name}") for name in ("id", "question", "context", "group")}
+    row = {
+        name: cell_text(record.get(name), f"{where}, {name}")
+        for name in ("id", "question", "context", "group")
+    }
     if not row["question"].strip():
         raise InputError(f"{where}: the question is empty")
     if len(row["context"]) > MAX_PASSAGE_CHARACTERS:
@@ -60,20 +63,28 @@ def _checked(record: Record, no_answer_texts: Collection[str]) -> Record:
         if row["context"].rstrip().endswith(marker):
             row["context"] = row["context"].rstrip().removesuffix(marker).rstrip()
     start = record.get("answer_start") if start is None else start
-    return record | row | {
-        "id": row["id"].strip(),
-        "group": row["group"].strip(),
-        "answers": answers and [text for text in answers if text not in no_answer_texts],
-        "answer_start": int(start) if isinstance(start, int | np.integer) else -1,
-    }
+    return (
+        record
+        | row
+        | {
+            "id": row["id"].strip(),
+            "group": row["group"].strip(),
+            "answers": answers and [text for text in answers if text not in no_answer_texts],
+            "answer_start": int(start) if isinstance(start, int | np.integer) else -1,
+        }
+    )
 
 
 def _merge_labels(first: Record, repeat: Record) -> None:
     """Repeated rows are several labels for one question. A span wins over "no answer"."""
     if (first["question"], first["context"]) != (repeat["question"], repeat["context"]):
-        raise InputError(f"{repeat['where']}: id '{repeat['id']}' is also that of another question ({first['where']})")
+        raise InputError(
+            f"{repeat['where']}: id '{repeat['id']}' is also that of another question ({first['where']})"
+        )
     if repeat["answers"] is not None:
-        first["conflict"] |= first["answers"] is not None and bool(first["answers"]) != bool(repeat["answers"])
+        first["conflict"] |= first["answers"] is not None and bool(first["answers"]) != bool(
+            repeat["answers"]
+        )
         first["answers"] = [*(first["answers"] or []), *repeat["answers"]]
 
 
@@ -92,7 +103,9 @@ def questions_table(
     for record in records:
         row = _checked(record, no_answer_texts) | {"conflict": False}
         # Equal passages share one string, so 500 questions on a document hold it once.
-        row["context"], row["passage_id"] = passages.setdefault(row["context"], (row["context"], len(passages)))
+        row["context"], row["passage_id"] = passages.setdefault(
+            row["context"], (row["context"], len(passages))
+        )
         row["group"] = row["group"] or f"passage {row['passage_id']}"
         first = seen.setdefault(row["id"] or (row["question"], row["passage_id"]), row)
         if first is row:
@@ -108,10 +121,14 @@ def questions_table(
         row["id"] = row["id"] or row.get("first", row)["id"] or _free_id(row["generated_id"], seen)
 
     benchmark = benchmark_layout and all(_BENCHMARK_ID.fullmatch(row["id"]) for row in rows)
-    table = pd.DataFrame(rows, columns=COLUMNS, dtype=object).assign(normaliser="squad" if benchmark else "strict")
+    table = pd.DataFrame(rows, columns=COLUMNS, dtype=object).assign(
+        normaliser="squad" if benchmark else "strict"
+    )
     table = table.astype({"id": str, "question": str, "group": str, "answer_start": int, "passage_id": int})
     others = pd.DataFrame([row.get("others", {}) for row in rows])
-    table = table.join(others.rename(columns=lambda column: f"{column}_input" if column in COLUMNS else column))
+    table = table.join(
+        others.rename(columns=lambda column: f"{column}_input" if column in COLUMNS else column)
+    )
     table.attrs = {"name": name, "conflicting_labels": sum(row["conflict"] for row in seen.values())}
     return table
 

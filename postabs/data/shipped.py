@@ -8,7 +8,9 @@ from postabs.data.storage import read_manifest, weights_checksum
 _PACKAGE = Path(__file__).resolve().parent.parent
 _WEIGHTS = _PACKAGE / "weights"
 # The wheel carries the record inside the package; a checkout has it at the top.
-RECORDED = _PACKAGE / "recorded" if (_PACKAGE / "recorded").is_dir() else _PACKAGE.parent / "data" / "recorded"
+RECORDED = (
+    _PACKAGE / "recorded" if (_PACKAGE / "recorded").is_dir() else _PACKAGE.parent / "data" / "recorded"
+)
 SHIPPED = ("mini", "mini-retop", "mini-reranker", "mini-calibrator")
 
 MINI_BASE = "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"
@@ -33,4 +35,6 @@ def fitted_folder(name: str | Path) -> Path:
 def fitted_provenance(name: str | Path, kind: str) -> dict[str, Any]:
     """A fitted scorer's revision, and the reader that it was fitted for."""
     manifest = read_manifest(folder := fitted_folder(name), kind)
-    return {"revision": weights_checksum(folder)} | {key: manifest[key] for key in ("reader", "reader_revision")}
+    return {"revision": weights_checksum(folder)} | {
+        key: manifest[key] for key in ("reader", "reader_revision")
+    }

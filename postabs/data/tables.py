@@ -39,19 +39,25 @@ def _blank(cell: Any) -> bool:
 class Layout:
     """Which columns are wanted, under what names. `chosen` overrides the usual names; "" ignores a role."""
 
-    def __init__(self, aliases: Aliases, required: tuple[str, ...], chosen: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, aliases: Aliases, required: tuple[str, ...], chosen: Mapping[str, str] | None = None
+    ) -> None:
         chosen = chosen or {}
         if unknown := set(chosen) - set(aliases):
             raise InputError(f"no column can serve as '{unknown.pop()}': choose from {', '.join(aliases)}")
         taken = set(map(_plain, chosen.values()))
-        self.aliases = {role: tuple(name for name in names if name not in taken) for role, names in aliases.items()}
+        self.aliases = {
+            role: tuple(name for name in names if name not in taken) for role, names in aliases.items()
+        }
         self.aliases |= {role: (_plain(name),) if name else () for role, name in chosen.items()}
         self.required = {*required, *(role for role, name in chosen.items() if name)}
 
     def find(self, header: Iterable[Any]) -> dict[str, Any]:
         """Role to column, for the roles that the header has. Earlier aliases win."""
         columns = {_plain(name): name for name in header}
-        found = {role: [columns[name] for name in names if name in columns] for role, names in self.aliases.items()}
+        found = {
+            role: [columns[name] for name in names if name in columns] for role, names in self.aliases.items()
+        }
         return {role: names[0] for role, names in found.items() if names}
 
     def require(self, header: Iterable[Any], where: str) -> dict[str, Any]:
@@ -80,7 +86,9 @@ class Layout:
 
 def frame_rows(frame: pd.DataFrame, name: str) -> Rows:
     cells = frame.astype(object).itertuples(index=False, name=None)
-    return ((f"{name}, row {n}", dict(zip(frame.columns, row, strict=True))) for n, row in enumerate(cells, 1))
+    return (
+        (f"{name}, row {n}", dict(zip(frame.columns, row, strict=True))) for n, row in enumerate(cells, 1)
+    )
 
 
 def _grid_rows(grids: Iterable[Iterator[list[Any]]], layout: Layout, path: Path) -> Rows:
@@ -106,7 +114,9 @@ def _grid_rows(grids: Iterable[Iterator[list[Any]]], layout: Layout, path: Path)
         raise InputError(f"{path}, row {top}: two columns are named '{repeated[0]}'")
     for number, cells in enumerate(grid, top + 1):
         if not all(map(_blank, cells[len(names) :])):
-            raise InputError(f"{path}, row {number}: more cells than the header has; quote text that holds the delimiter")
+            raise InputError(
+                f"{path}, row {number}: more cells than the header has; quote text that holds the delimiter"
+            )
         if cells != header:  # files pasted together repeat it
             row = dict(itertools.zip_longest(names, cells[: len(names)], fillvalue=""))
             yield f"{path}, row {number}", {name: cell for name, cell in row.items() if name}

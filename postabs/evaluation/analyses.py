@@ -11,15 +11,21 @@ def rescued(given: pd.DataFrame, attempt: pd.DataFrame, threshold: float) -> pd.
     return (given["confidence"] <= threshold) & (attempt["confidence"] > threshold)
 
 
-def original_confidence(given: pd.DataFrame, attempt: pd.DataFrame, threshold: float, bins: int) -> pd.DataFrame:
+def original_confidence(
+    given: pd.DataFrame, attempt: pd.DataFrame, threshold: float, bins: int
+) -> pd.DataFrame:
     """Abstained questions by their original confidence, and how many of each bin get answered."""
     abstained = given["confidence"][given["confidence"] <= threshold]
     edges = np.linspace(0, threshold or 1, bins + 1)
     buckets = pd.cut(abstained, edges, labels=False, include_lowest=True)
     answered = rescued(given, attempt, threshold)[abstained.index]
-    counts = pd.DataFrame({"abstained": 1, "answered": answered, "right": answered & attempt["correct"][abstained.index]})
+    counts = pd.DataFrame(
+        {"abstained": 1, "answered": answered, "right": answered & attempt["correct"][abstained.index]}
+    )
     table = counts.groupby(buckets).sum().reindex(range(bins), fill_value=0).astype(int)
-    return table.set_axis(pd.MultiIndex.from_arrays([edges[:-1].round(6), edges[1:].round(6)], names=["from", "to"]))
+    return table.set_axis(
+        pd.MultiIndex.from_arrays([edges[:-1].round(6), edges[1:].round(6)], names=["from", "to"])
+    )
 
 
 def changed_predictions(given: pd.DataFrame, attempt: pd.DataFrame, threshold: float) -> pd.DataFrame:

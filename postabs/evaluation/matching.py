@@ -69,7 +69,9 @@ def grade(questions: pd.DataFrame, answers: pd.DataFrame, match: Match = "exact"
     rule = named_rule(match) if isinstance(match, str) else None
     labels = {
         question_id: (written, NORMALISERS[name], normalised_golds(written, NORMALISERS[name]))
-        for question_id, written, name in zip(questions["id"], questions["answers"], questions["normaliser"], strict=True)
+        for question_id, written, name in zip(
+            questions["id"], questions["answers"], questions["normaliser"], strict=True
+        )
     }
     correct, f1 = [], []
     for question_id, text in zip(answers["id"].tolist(), answers["text"].tolist(), strict=True):

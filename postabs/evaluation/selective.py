@@ -53,7 +53,9 @@ class Curve(NamedTuple):
             order = np.argsort(-stages[0].confidence)
             confidence = np.append(stages[0].confidence[order], -np.inf)
             answered = np.flatnonzero(np.append(True, confidence[1:] != confidence[:-1]))
-            return cls(confidence[answered], answered, np.append(0, np.cumsum(~stages[0].correct[order]))[answered])
+            return cls(
+                confidence[answered], answered, np.append(0, np.cumsum(~stages[0].correct[order]))[answered]
+            )
         thresholds = np.unique(np.concatenate([[-np.inf], *(stage.confidence for stage in stages)]))
         answered, wrong = sweep(stages, thresholds)
         return cls(thresholds[::-1], answered.sum(axis=0)[::-1], wrong.sum(axis=0)[::-1])

@@ -22,7 +22,9 @@ def _score_rows(questions: pd.DataFrame, predictions: Mapping[str, str]) -> pd.D
         golds, text = normalised_golds(answers, normalise_squad), predictions.get(question_id)
         answer = normalise_squad(text or "")
         scores = (answer in golds, max(token_f1(answer.split(), gold.split()) for gold in golds))
-        rows.append((len(answers) > 0, text is not None, text == "", *(scores if text is not None else (0, 0))))
+        rows.append(
+            (len(answers) > 0, text is not None, text == "", *(scores if text is not None else (0, 0)))
+        )
     table = pd.DataFrame(rows, questions["id"], ["answerable", "present", "empty", *METRICS])
     return table.astype(dict.fromkeys(METRICS, float))
 
@@ -46,7 +48,10 @@ def squad_scores(
     require_labels(questions, "evaluation")
     rows = _score_rows(questions, predictions)
     if len(missing := rows.index[~rows["present"]]):
-        warnings.warn(f"{len(missing)} questions have no prediction and count as wrong (first: '{missing[0]}').", stacklevel=2)
+        warnings.warn(
+            f"{len(missing)} questions have no prediction and count as wrong (first: '{missing[0]}').",
+            stacklevel=2,
+        )
     best: dict[str, float] = {}
     if null_scores is not None:
         for question_id in rows.index[rows["present"]]:
@@ -56,10 +61,16 @@ def squad_scores(
         rows = rows.assign(null=rows.index.map(dict(null_scores)), order=rows.index.map(order))
         for metric in METRICS:
             best[f"best_{metric}"], best[f"best_{metric}_thresh"] = _best_threshold(rows, metric)
-            rows[metric] = rows[metric].mask(rows["present"] & (rows["null"] > null_threshold), 1.0 - rows["answerable"])
+            rows[metric] = rows[metric].mask(
+                rows["present"] & (rows["null"] > null_threshold), 1.0 - rows["answerable"]
+            )
 
     scores: dict[str, float] = {}
-    for prefix, part in (("", rows), ("HasAns_", rows[rows["answerable"]]), ("NoAns_", rows[~rows["answerable"]])):
+    for prefix, part in (
+        ("", rows),
+        ("HasAns_", rows[rows["answerable"]]),
+        ("NoAns_", rows[~rows["answerable"]]),
+    ):
         if len(part):
             scores |= {prefix + metric: 100 * float(part[metric].mean()) for metric in METRICS}
             scores[f"{prefix}total"] = len(part)
@@ -68,7 +79,12 @@ def squad_scores(
 
 def span_or_null(questions: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
     """For each question, the best span's lead over the null score, and the grades of either choice."""
-    spans = candidates[candidates["answer_key"] != NULL_KEY].drop_duplicates("id").set_index("id").reindex(questions["id"])
+    spans = (
+        candidates[candidates["answer_key"] != NULL_KEY]
+        .drop_duplicates("id")
+        .set_index("id")
+        .reindex(questions["id"])
+    )
     answerable = questions["answerable"] if "answerable" in questions else questions["answers"].map(len) > 0
     return pd.DataFrame(
         {
@@ -82,12 +98,17 @@ def span_or_null(questions: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFr
 
 def scores_at_tau(choices: pd.DataFrame, tau: float) -> dict[str, float]:
     """Answer with the span when it leads the null score by more than `tau`."""
-    return {metric: 100 * float(choices[metric].where(choices["lead"] > tau, choices["null"]).mean()) for metric in METRICS}
+    return {
+        metric: 100 * float(choices[metric].where(choices["lead"] > tau, choices["null"]).mean())
+        for metric in METRICS
+    }
 
 
 def best_tau(choices: pd.DataFrame) -> float:
     """The tau with the highest F1, placed midway between two questions' leads."""
-    gains = (choices["f1"] - choices["null"]).groupby(choices["lead"]).sum().drop(-np.inf, errors="ignore")[::-1]
+    gains = (
+        (choices["f1"] - choices["null"]).groupby(choices["lead"]).sum().drop(-np.inf, errors="ignore")[::-1]
+    )
     leads = np.array([gains.index[0] + 1, *gains.index, gains.index[-1] - 1])
     spans = int(np.cumsum([0, *gains]).argmax())
     return float(leads[spans : spans + 2].mean())
@@ -97,7 +118,9 @@ def tau_table(questions: pd.DataFrame, candidates: pd.DataFrame, seed: int = 0) 
     """Scores at tau 0, at the tau tuned on these very questions, and with tau tuned on the other half."""
     choices = span_or_null(questions, candidates)
     halves = [choices.loc[half["id"]] for half in split_by_group(questions, 0.5, seed)]
-    shifted = pd.concat(half.assign(lead=half["lead"] - best_tau(other)) for half, other in (halves, halves[::-1]))
+    shifted = pd.concat(
+        half.assign(lead=half["lead"] - best_tau(other)) for half, other in (halves, halves[::-1])
+    )
     tuned = best_tau(choices)
     rows: dict[str, Any] = {
         "default": {"tau": 0.0} | scores_at_tau(choices, 0),

@@ -23,12 +23,16 @@ NOTHING = {"text": "", "start": -1, "end": -1, "answer_key": NOTHING_KEY, "confi
 def best(evidence: pd.DataFrame, confidence: pd.Series) -> pd.DataFrame:
     """Each question's most confident row. The earlier row wins a tie, and a NaN is kept to be reported."""
     scored = evidence.assign(confidence=confidence)
-    return scored.sort_values("confidence", ascending=False, kind="stable", na_position="first").drop_duplicates("id")
+    return scored.sort_values(
+        "confidence", ascending=False, kind="stable", na_position="first"
+    ).drop_duplicates("id")
 
 
 def check_confidence(table: pd.DataFrame, source: str) -> None:
     if len(bad := table[~np.isfinite(table["confidence"].astype(float))]):
-        raise InputError(f"{source}: the confidence for id '{bad['id'].iloc[0]}' is {bad['confidence'].iloc[0]}")
+        raise InputError(
+            f"{source}: the confidence for id '{bad['id'].iloc[0]}' is {bad['confidence'].iloc[0]}"
+        )
 
 
 class Method:
@@ -48,7 +52,9 @@ class Method:
         """One row of the evidence for each question, with a `confidence`."""
         raise NotImplementedError
 
-    def attempt(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader | None" = None) -> pd.DataFrame:
+    def attempt(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader | None" = None
+    ) -> pd.DataFrame:
         """The `attempts` table: one row a question."""
         return self.conclude(questions, self.gather(questions, candidates, reader))
 
@@ -62,7 +68,9 @@ class Method:
     def blind(questions: pd.DataFrame, candidates: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The questions without gold answers, and their top ten candidates without grades."""
         own = candidates[(candidates["rank"] <= TOP) & candidates["id"].isin(questions["id"])]
-        return without_labels(questions), own.drop(columns=[*GRADES, "work"], errors="ignore").reset_index(drop=True)
+        return without_labels(questions), own.drop(columns=[*GRADES, "work"], errors="ignore").reset_index(
+            drop=True
+        )
 
     def gather(
         self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: Any, threshold: float | None = None
@@ -101,7 +109,9 @@ class Method:
     @property
     def plain_settings(self) -> dict[str, Any]:
         """The settings as JSON holds them: a function or another object appears by name."""
-        return json.loads(json.dumps(self.settings, default=lambda value: getattr(value, "__name__", str(value))))
+        return json.loads(
+            json.dumps(self.settings, default=lambda value: getattr(value, "__name__", str(value)))
+        )
 
     def provenance(self) -> dict[str, Any]:
         """Which models `score` uses: their `revision`, and for a fitted one the `reader` it was fitted for."""

@@ -29,10 +29,14 @@ class Calibrator(Learned):
         features["answer length"] = [len(text.split()) for text in top["text"]]
         return features.set_axis(top.index)
 
-    def learn(self, features: pd.DataFrame, right: np.ndarray, groups: np.ndarray) -> tuple[Trees, np.ndarray]:
+    def learn(
+        self, features: pd.DataFrame, right: np.ndarray, groups: np.ndarray
+    ) -> tuple[Trees, np.ndarray]:
         from sklearn.ensemble import RandomForestClassifier
 
-        forest = RandomForestClassifier(100, criterion="log_loss", max_depth=8, min_samples_leaf=30, random_state=0)
+        forest = RandomForestClassifier(
+            100, criterion="log_loss", max_depth=8, min_samples_leaf=30, random_state=0
+        )
         forest.fit(features, right)
         return Trees.of_forest(forest), forest.feature_importances_
 

@@ -32,12 +32,17 @@ class Cascade(Method):
     def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
         from postabs.models.reader import Reader
 
-        settings = (reader.settings | {"device": reader.device} if reader else {}) | {"name": self.model, "tau": 0.0}
+        settings = (reader.settings | {"device": reader.device} if reader else {}) | {
+            "name": self.model,
+            "tau": 0.0,
+        }
         settings |= {"precision": self.precision} if self.precision else {}
         if (key := repr(settings)) not in self._loaded:
             self._loaded = {key: Reader(**settings)}
         spans = self._loaded[key].read(questions, no_answer=bool(candidates["no_answer"].any()))
-        spans = spans.assign(probability=merged_probability(spans), work=spans["work"].where(spans["rank"] == 1, 0))
+        spans = spans.assign(
+            probability=merged_probability(spans), work=spans["work"].where(spans["rank"] == 1, 0)
+        )
         distinct = spans.drop_duplicates(["id", "answer_key"])
         return distinct[["id", "text", "start", "end", "answer_key", "probability", "work"]]
 

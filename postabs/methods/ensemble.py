@@ -54,12 +54,16 @@ class EnsembleMean(Method):
         """The paraphrases that are used: `id, paraphrase, similarity, work`. The question itself comes first."""
         from postabs.models.paraphraser import Paraphraser
 
-        self._paraphraser = self._paraphraser or Paraphraser(self.model, self.precision or reader.precision, reader.device)
+        self._paraphraser = self._paraphraser or Paraphraser(
+            self.model, self.precision or reader.precision, reader.device
+        )
         return self._paraphraser.table(questions, self.n, self.min_similarity)
 
     def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
         versions = self.paraphrases(questions, reader)
-        others = versions[versions["id"].duplicated()].merge(questions[["id", "context", "passage_id", "normaliser"]])
+        others = versions[versions["id"].duplicated()].merge(
+            questions[["id", "context", "passage_id", "normaliser"]]
+        )
         asked = others.assign(id=others.index.astype(str), question=others["paraphrase"])
         read = reader.read(asked, no_answer=bool(candidates["no_answer"].any()))
         read["id"] = others["id"].to_numpy()[read["id"].astype(int)]

@@ -41,7 +41,15 @@ _QUESTION_KINDS = re.compile(
 @lru_cache(maxsize=2**16)
 def _class_and_stem(word: str) -> tuple[int, str]:
     lower = word.lower()
-    shape = _NUMBER if word[0].isdigit() else _CAPITAL if word[0].isupper() else _LOWER if word[0].isalpha() else _SYMBOL
+    shape = (
+        _NUMBER
+        if word[0].isdigit()
+        else _CAPITAL
+        if word[0].isupper()
+        else _LOWER
+        if word[0].isalpha()
+        else _SYMBOL
+    )
     return _CLASS_OF.get(lower, shape), lower[:_STEM]
 
 
@@ -60,7 +68,10 @@ class _Words(NamedTuple):
         matches = list(_WORD.finditer(text))
         kinds, stems = zip(*map(_class_and_stem, [".", *(match[0] for match in matches), "."]), strict=True)
         vocabulary: dict[str, int] = {}
-        numbers, classes = np.array([vocabulary.setdefault(stem, len(vocabulary)) for stem in stems]), np.array(kinds)
+        numbers, classes = (
+            np.array([vocabulary.setdefault(stem, len(vocabulary)) for stem in stems]),
+            np.array(kinds),
+        )
         rarity = (classes >= _LOWER) / np.sqrt(np.bincount(numbers)[numbers])
         starts = np.array([-1, *(match.start() for match in matches), len(text)])
         return cls(starts, classes, numbers, vocabulary, rarity, np.cumsum(classes == 0) - (classes == 0))
@@ -97,7 +108,8 @@ def score_features(spans: pd.DataFrame) -> pd.DataFrame:
             "probability": spans["probability"],
             "merged probability": merged,
             "lead over best rival": merged - (merged_rivals * ~same).max(axis=1),
-            "share of overlapping": merged / np.maximum(features["probability overlapping"], merged).clip(1e-30),
+            "share of overlapping": merged
+            / np.maximum(features["probability overlapping"], merged).clip(1e-30),
             "best probability elsewhere": (merged_rivals * ((shared == 0) & ~same)).max(axis=1),
             "top probability": merged_rivals.max(axis=1),
             "entropy": -(mass * np.log(mass.clip(1e-30))).sum(axis=1),
@@ -116,7 +128,9 @@ def text_features(questions: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
     edges = spans[["start", "end"]].to_numpy()
     bounds, facts = np.zeros((len(spans), 4), int), np.zeros((len(spans), 4))
     parts, offset = [], 0
-    for question_id, question, context in zip(*(questions[name].tolist() for name in ("id", "question", "context")), strict=True):
+    for question_id, question, context in zip(
+        *(questions[name].tolist() for name in ("id", "question", "context")), strict=True
+    ):
         if (rows := rows_of.get(question_id)) is None:
             continue
         words = words_of(context)
@@ -131,7 +145,12 @@ def text_features(questions: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
 
         bounds[rows, :2] = np.searchsorted(words.starts, edges[rows] + [1, 0]) - 1 + offset
         bounds[rows, 2:] = offset, offset + len(hits)
-        facts[rows] = kind.lastindex if kind else 0, len(content), sum(content) / (len(content) or 1), by_sentence.max()
+        facts[rows] = (
+            kind.lastindex if kind else 0,
+            len(content),
+            sum(content) / (len(content) or 1),
+            by_sentence.max(),
+        )
         parts.append((words.classes, hits, weights, by_sentence[words.sentence]))
         offset += len(hits)
 
@@ -158,14 +177,16 @@ def text_features(questions: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
         "commas": total(classes == _COMMA),
         "conjunctions": total(classes == _CONJUNCTION),
         "open bracket or quote": total((classes == _CLASS_OF["("]) | (classes == _CLASS_OF['"'])) % 2,
-        "question words in answer": total(hits & (classes >= _LOWER)) / np.maximum(total(classes >= _LOWER), 1),
+        "question words in answer": total(hits & (classes >= _LOWER))
+        / np.maximum(total(classes >= _LOWER), 1),
         "word before in question": hits[first - 1] * (1 + hits[np.maximum(first - 2, floor)]),
         "first word in question": weights[first] > 0,
         "last word in question": weights[last] > 0,
         "word after in question": hits[last + 1] * (1 + hits[np.minimum(last + 2, ceiling - 1)]),
         "question words just before": total(weights, first - 4, first),
         "question words just after": total(weights, last + 1, last + 5),
-        "question words nearby": (total(weights, first - 12, first) + total(weights, last + 1, last + 13)) / scale,
+        "question words nearby": (total(weights, first - 12, first) + total(weights, last + 1, last + 13))
+        / scale,
         "question words in sentence": sentence[first] / scale,
         "sentence against best": (sentence[first] - best_sentence) / scale,
     }

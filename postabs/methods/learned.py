@@ -22,7 +22,12 @@ if TYPE_CHECKING:
 
 def null_probability(candidates: pd.DataFrame) -> pd.Series:
     """For each row, the probability of "no answer" for its question."""
-    return candidates["probability"].where(candidates["answer_key"] == NULL_KEY, 0).groupby(candidates["id"]).transform("sum")
+    return (
+        candidates["probability"]
+        .where(candidates["answer_key"] == NULL_KEY, 0)
+        .groupby(candidates["id"])
+        .transform("sum")
+    )
 
 
 @dataclass
@@ -39,7 +44,9 @@ class Learned(Method):
         """Numbers for the candidates that are to be scored, under their index, with an optional `work`."""
         raise NotImplementedError
 
-    def learn(self, features: pd.DataFrame, right: np.ndarray, groups: np.ndarray) -> tuple[Trees, np.ndarray]:
+    def learn(
+        self, features: pd.DataFrame, right: np.ndarray, groups: np.ndarray
+    ) -> tuple[Trees, np.ndarray]:
         """The fitted trees, and each feature's importance."""
         raise NotImplementedError
 
@@ -64,7 +71,9 @@ class Learned(Method):
         revision = fingerprint({name: array.tolist() for name, array in asdict(trees).items()})
         return {"revision": revision} | {key: facts[key] for key in ("reader", "reader_revision")}
 
-    def fit(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader", match: Match = "exact") -> Self:
+    def fit(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader", match: Match = "exact"
+    ) -> Self:
         """Fit on labelled questions that the reader was not trained on."""
         blind, own = self.blind(questions, candidates)
         features = self.features(blind, own, reader).drop(columns="work", errors="ignore").astype(np.float32)
@@ -74,7 +83,11 @@ class Learned(Method):
         groups = graded["id"].map(questions.set_index("id")["group"]).to_numpy()
         trees, gains = self.learn(features, graded["correct"].to_numpy(), groups)
         shares = (gains / (gains.sum() or 1)).round(5).tolist()
-        facts = {"reader": reader.name, "reader_revision": reader.revision, "no_answer": bool(own["no_answer"].any())}
+        facts = {
+            "reader": reader.name,
+            "reader_revision": reader.revision,
+            "no_answer": bool(own["no_answer"].any()),
+        }
         facts |= {"questions": len(questions), "data": checksum(questions), "match": rule_name(match)}
         self._fitted = trees, facts | {"importance": list(zip(features.columns, shares, strict=True))}
         self.model = f"fitted on {facts['data']}"
@@ -93,11 +106,17 @@ class Learned(Method):
         features = self.features(questions, candidates, reader)
         names = [name for name, _ in facts["importance"]]
         if missing := [name for name in names if name not in features]:
-            raise InputError(f"{self.model}: was fitted with the feature '{missing[0]}'; give the same `uses` as then")
-        evidence = candidates.loc[features.index].assign(learned=self.link(trees.predict(features[names].to_numpy())))
+            raise InputError(
+                f"{self.model}: was fitted with the feature '{missing[0]}'; give the same `uses` as then"
+            )
+        evidence = candidates.loc[features.index].assign(
+            learned=self.link(trees.predict(features[names].to_numpy()))
+        )
         if not facts["no_answer"]:  # these trees speak only of questions that have an answer
             null = null_probability(candidates).loc[features.index]
-            evidence["learned"] = (evidence["learned"] * (1 - null)).where(evidence["answer_key"] != NULL_KEY, null)
+            evidence["learned"] = (evidence["learned"] * (1 - null)).where(
+                evidence["answer_key"] != NULL_KEY, null
+            )
         return evidence.assign(work=features["work"]) if "work" in features else evidence
 
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:

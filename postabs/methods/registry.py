@@ -34,7 +34,9 @@ def _method_class(name: str) -> type[Method]:
         raise InputError(f"method '{name}': is not a class with `choose`")
     if issubclass(found, Method):
         return found
-    return type(attribute, (found, Method), {"__module__": module, "name": getattr(found, "name", attribute.lower())})
+    return type(
+        attribute, (found, Method), {"__module__": module, "name": getattr(found, "name", attribute.lower())}
+    )
 
 
 def make_method(name: str, settings: dict[str, Any]) -> Method:
@@ -59,7 +61,9 @@ def as_method(method: Method | str) -> Method:
     if bad := [pair for pair in pairs if "=" not in pair]:
         raise InputError(f"method '{name}': write settings as NAME=VALUE, not '{bad[0]}'")
     settings = dict(pair.split("=", 1) for pair in pairs)
-    return make_method(name, {key: text if key == "model" else _value(text) for key, text in settings.items()})
+    return make_method(
+        name, {key: text if key == "model" else _value(text) for key, text in settings.items()}
+    )
 
 
 def import_name(method: Method) -> str:
@@ -74,7 +78,11 @@ def by_label(methods: Iterable[Method | str]) -> dict[str, Method]:
     names = Counter(method.name for method in made)
     labelled = {}
     for method in made:
-        twins = [other.settings for other in made if other.name == method.name] if names[method.name] > 1 else []
-        differing = [f"{k}={v}" for k, v in method.settings.items() if any(twin.get(k) != v for twin in twins)]
+        twins = (
+            [other.settings for other in made if other.name == method.name] if names[method.name] > 1 else []
+        )
+        differing = [
+            f"{k}={v}" for k, v in method.settings.items() if any(twin.get(k) != v for twin in twins)
+        ]
         labelled[",".join([method.name, *differing])] = method
     return labelled

@@ -42,25 +42,38 @@ class Reranker(Learned):
         null = null_probability(candidates)
         spans = candidates.assign(probability=candidates["probability"] / (1 - null).clip(1e-12))
         for edge in ("start_logprob", "end_logprob"):
-            to_null = np.exp(spans[edge]).where(spans["answer_key"] == NULL_KEY, 0).groupby(spans["id"]).transform("sum")
+            to_null = (
+                np.exp(spans[edge])
+                .where(spans["answer_key"] == NULL_KEY, 0)
+                .groupby(spans["id"])
+                .transform("sum")
+            )
             spans[edge] -= np.log1p(-to_null.clip(upper=1 - 1e-6))
         spans = spans[spans["answer_key"] != NULL_KEY]
-        distinct = candidates.drop_duplicates(["id", "answer_key"])  # equal answers are right or wrong together
+        distinct = candidates.drop_duplicates(
+            ["id", "answer_key"]
+        )  # equal answers are right or wrong together
         features = pd.DataFrame({"probability of no answer": null}).loc[distinct.index]
         if len(spans):
             described = spans.loc[spans.index.intersection(distinct.index)]
             features = features.join([score_features(spans), text_features(questions, described)])
         for label, method in self._others.items():
             evidence = method.gather(questions, candidates, reader)
-            scores = distinct[SPAN].merge(evidence.drop_duplicates(SPAN), "left", SPAN).set_axis(distinct.index)
+            scores = (
+                distinct[SPAN].merge(evidence.drop_duplicates(SPAN), "left", SPAN).set_axis(distinct.index)
+            )
             new = [name for name in scores.select_dtypes("number") if name not in _PLAIN_COLUMNS]
             features = features.join(scores[new].add_prefix(f"{label} "))
             if "work" in evidence:
-                work = distinct["id"].map(evidence.groupby("id")["work"].sum()).mask(distinct["id"].duplicated())
+                work = (
+                    distinct["id"].map(evidence.groupby("id")["work"].sum()).mask(distinct["id"].duplicated())
+                )
                 features["work"] = features.get("work", 0) + work.fillna(0)
         return features.fillna(0)
 
-    def learn(self, features: pd.DataFrame, right: np.ndarray, groups: np.ndarray) -> tuple[Trees, np.ndarray]:
+    def learn(
+        self, features: pd.DataFrame, right: np.ndarray, groups: np.ndarray
+    ) -> tuple[Trees, np.ndarray]:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
         model = HistGradientBoostingClassifier(

@@ -30,7 +30,9 @@ class REToP(Method):
     def provenance(self) -> dict[str, Any]:
         return fitted_provenance(self.model, "retop")
 
-    def _fill(self, evidence: pd.DataFrame, rows: pd.Series, questions: pd.DataFrame, reader: "Reader") -> None:
+    def _fill(
+        self, evidence: pd.DataFrame, rows: pd.Series, questions: pd.DataFrame, reader: "Reader"
+    ) -> None:
         """Run the auxiliary model on these rows, loading it only if there are any."""
         rows = rows & (evidence["answer_key"] != NULL_KEY)
         if rows.any():
@@ -54,7 +56,12 @@ class REToP(Method):
         ceiling = self.confidence(evidence.assign(auxiliary=1.0))
         for rank in sorted(set(evidence["rank"])):
             to_beat = self.confidence(evidence).groupby(evidence["id"]).transform("max")
-            self._fill(evidence, (evidence["rank"] == rank) & (ceiling > threshold) & (ceiling >= to_beat), questions, reader)
+            self._fill(
+                evidence,
+                (evidence["rank"] == rank) & (ceiling > threshold) & (ceiling >= to_beat),
+                questions,
+                reader,
+            )
         return evidence
 
     def confidence(self, evidence: pd.DataFrame) -> pd.Series:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from postabs.data.errors import InputError
 
@@ -33,7 +33,13 @@ class Trees:
         # Features are float32, so rounding a threshold down to float32 changes no comparison.
         rounded = threshold.astype(np.float32)
         rounded = np.where(rounded > threshold, np.nextafter(rounded, -np.inf), rounded)
-        return cls(roots, np.where(leaf, 0, feature).astype(np.int16), rounded, children.astype(np.int32), value.astype(np.float32))
+        return cls(
+            roots,
+            np.where(leaf, 0, feature).astype(np.int16),
+            rounded,
+            children.astype(np.int32),
+            value.astype(np.float32),
+        )
 
     @classmethod
     def of_boosting(cls, model: Any) -> "Trees":
@@ -41,7 +47,9 @@ class Trees:
         nodes = [stage[0].nodes for stage in model._predictors]
         share = model._baseline_prediction.item() / len(nodes)
         columns = ("feature_idx", "num_threshold", "left", "right")
-        return cls._join([(n["is_leaf"] > 0, *(n[name] for name in columns), n["value"] + share) for n in nodes])
+        return cls._join(
+            [(n["is_leaf"] > 0, *(n[name] for name in columns), n["value"] + share) for n in nodes]
+        )
 
     @classmethod
     def of_forest(cls, model: Any) -> "Trees":
@@ -49,7 +57,14 @@ class Trees:
         trees = [estimator.tree_ for estimator in model.estimators_]
         return cls._join(
             [
-                (t.children_left < 0, t.feature, t.threshold, t.children_left, t.children_right, t.value[:, 0, 1] / len(trees))
+                (
+                    t.children_left < 0,
+                    t.feature,
+                    t.threshold,
+                    t.children_left,
+                    t.children_right,
+                    t.value[:, 0, 1] / len(trees),
+                )
                 for t in trees
             ]
         )
@@ -69,7 +84,7 @@ class Trees:
         return totals
 
     def save(self, path: Path) -> None:
-        save_file(asdict(self), path)
+        path.write_bytes(save(asdict(self)))
 
     @classmethod
     def load(cls, path: Path) -> "Trees":

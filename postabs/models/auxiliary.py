@@ -22,7 +22,9 @@ def marked_windows(
     questions: pd.DataFrame, spans: pd.DataFrame, windower: Windower, margin: int
 ) -> Iterator[tuple[Window, int, int]]:
     """For each row of `spans`, the model's input and the positions of the span's ends in it."""
-    texts = dict(zip(questions["id"], zip(questions["question"], questions["context"], strict=True), strict=True))
+    texts = dict(
+        zip(questions["id"], zip(questions["question"], questions["context"], strict=True), strict=True)
+    )
     head = lru_cache(maxsize=1)(windower.head)
     for question_id, start, end in zip(spans["id"].tolist(), spans["start"], spans["end"], strict=True):
         question, context = texts[question_id]

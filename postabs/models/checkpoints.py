@@ -55,7 +55,9 @@ class Checkpoint:
         else:
             self.name, _, revision = self.name.partition("@")
             with loading(self.name):
-                self.revision = Path(cached_file(self.name, "config.json", revision=revision or None)).parent.name
+                self.revision = Path(
+                    cached_file(self.name, "config.json", revision=revision or None)
+                ).parent.name
             self.location = {"pretrained_model_name_or_path": self.name, "revision": self.revision}
         self.location["trust_remote_code"] = False
 

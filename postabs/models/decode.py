@@ -22,7 +22,11 @@ class Span(NamedTuple):
 
 
 def decode(
-    passage: Passage, windows: Sequence[Window], logits: Sequence[np.ndarray], max_answer: int, tau: float | None
+    passage: Passage,
+    windows: Sequence[Window],
+    logits: Sequence[np.ndarray],
+    max_answer: int,
+    tau: float | None,
 ) -> list[Span]:
     """The best distinct spans, best first. Unless `tau` is None, the empty null span competes too."""
     size = len(passage.ids)
@@ -57,4 +61,7 @@ def decode(
     table[:, 3:] -= peak + np.log(np.exp(token_logits - peak[:, None]).sum(axis=1))
     weights = np.exp(table[:, 2] - table[0, 2])
     rows = zip(table.tolist(), (weights / weights.sum()).tolist(), strict=True)
-    return [Span(int(start), int(end), *rest, probability, null.sum()) for (start, end, *rest), probability in rows]
+    return [
+        Span(int(start), int(end), *rest, probability, null.sum())
+        for (start, end, *rest), probability in rows
+    ]

@@ -21,7 +21,9 @@ _CHUNK_TOKENS = 200_000  # enough to sort into even batches, and little enough t
 class Encoder:
     """Weights load on first use."""
 
-    def __init__(self, name: str | Path, precision: str = "fp32", device: str | None = None, **windows: int) -> None:
+    def __init__(
+        self, name: str | Path, precision: str = "fp32", device: str | None = None, **windows: int
+    ) -> None:
         if precision not in DTYPES:
             raise InputError(f"precision must be fp32 or bf16, not '{precision}'")
         self.checkpoint = Checkpoint(name)
@@ -33,7 +35,9 @@ class Encoder:
     def model(self) -> Any:
         model = self.checkpoint.span_model()
         if self.windower.max_length > (limit := position_limit(model)):
-            raise InputError(f"{self.checkpoint.name}: takes at most {limit} tokens, not {self.windower.max_length}")
+            raise InputError(
+                f"{self.checkpoint.name}: takes at most {limit} tokens, not {self.windower.max_length}"
+            )
         return for_inference(model, self.precision, self.device)
 
     @cached_property

@@ -28,7 +28,9 @@ def keeps_meaning(question: str, rewrite: str) -> bool:
 
 
 class Paraphraser:
-    def __init__(self, model: str | Callable[[str], Sequence[str]], precision: str = "fp32", device: str | None = None) -> None:
+    def __init__(
+        self, model: str | Callable[[str], Sequence[str]], precision: str = "fp32", device: str | None = None
+    ) -> None:
         self.device = torch.device(device) if device else best_device()
         self.source = model if callable(model) else Rewriter(model, precision, self.device)
         similarity = Checkpoint(SIMILARITY_MODEL)
@@ -38,7 +40,9 @@ class Paraphraser:
     @torch.inference_mode()
     def _similarities(self, texts: list[str]) -> list[float]:
         """The cosine of each text's mean-pooled embedding with the first one's."""
-        inputs = self._tokenizer(texts, padding=True, truncation=True, max_length=128, return_tensors="pt").to(self.device)
+        inputs = self._tokenizer(
+            texts, padding=True, truncation=True, max_length=128, return_tensors="pt"
+        ).to(self.device)
         pooled = (self._embedder(**inputs).last_hidden_state * inputs.attention_mask[..., None]).sum(dim=1)
         return torch.cosine_similarity(pooled, pooled[:1]).tolist()
 
@@ -57,7 +61,13 @@ class Paraphraser:
                 if text.strip() and keeps_meaning(question, text):
                     distinct.setdefault(normalise_strict(text), text.strip())
             versions = list(distinct.values())
-            scored = list(zip(versions, self._similarities(versions), strict=True))[1:] if versions[1:] else []
-            kept = [(question_id, text, similarity, 0.0) for text, similarity in scored if similarity >= min_similarity]
+            scored = (
+                list(zip(versions, self._similarities(versions), strict=True))[1:] if versions[1:] else []
+            )
+            kept = [
+                (question_id, text, similarity, 0.0)
+                for text, similarity in scored
+                if similarity >= min_similarity
+            ]
             rows += [(question_id, question, 1.0, work), *kept[:n]]
         return pd.DataFrame(rows, columns=["id", "paraphrase", "similarity", "work"])

@@ -56,7 +56,9 @@ class Reader:
     def settings(self) -> dict[str, Any]:
         """Everything that the scores depend on: `Reader(**settings)` gives the same ones."""
         decoding = {"max_answer": self.max_answer, "no_answer": self.no_answer, "tau": self.tau}
-        return {"name": self.encoder.checkpoint.pinned, "precision": self.precision} | self._windows | decoding
+        return (
+            {"name": self.encoder.checkpoint.pinned, "precision": self.precision} | self._windows | decoding
+        )
 
     def uses_no_answer(self, questions: pd.DataFrame) -> bool:
         if self.no_answer is not None:

@@ -59,7 +59,9 @@ class Rewriter:
     def _rewrite_batch(self, questions: list[str], n: int) -> list[tuple[list[str], float]]:
         texts, costs = questions, []
         for step, prompt in enumerate(self.prompts, 1):
-            texts, work = self._generate([prompt + text for text in texts], n if step == len(self.prompts) else 1)
+            texts, work = self._generate(
+                [prompt + text for text in texts], n if step == len(self.prompts) else 1
+            )
             costs.append(work)
         return [(texts[i * n : (i + 1) * n], sum(work[i] for work in costs)) for i in range(len(questions))]
 

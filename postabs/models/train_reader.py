@@ -54,10 +54,14 @@ def reader_examples(questions: pd.DataFrame, windower: Windower) -> list[Example
 
 
 def _span_loss(output: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
-    return (cross_entropy(output.start_logits, labels[:, 0]) + cross_entropy(output.end_logits, labels[:, 1])) / 2
+    return (
+        cross_entropy(output.start_logits, labels[:, 0]) + cross_entropy(output.end_logits, labels[:, 1])
+    ) / 2
 
 
-def train_reader(questions: pd.DataFrame, out: str | Path, base: str | None = None, **settings: Any) -> pd.DataFrame:
+def train_reader(
+    questions: pd.DataFrame, out: str | Path, base: str | None = None, **settings: Any
+) -> pd.DataFrame:
     """Fine-tune `base` (by default that of `mini`) and return the loss history. `settings` are `Recipe`'s."""
     require_labels(questions, "training")
     check_output_folder(Path(out), "reader")
@@ -66,5 +70,9 @@ def train_reader(questions: pd.DataFrame, out: str | Path, base: str | None = No
         base, recipe = MINI_BASE, replace(recipe, layers=recipe.layers or MINI_LAYERS)
     checkpoint = Checkpoint(base)
     examples = reader_examples(questions, Windower(checkpoint.tokenizer()))
-    facts = {"questions": len(questions), "data": checksum(questions), "no_answer": not all(map(len, questions.answers))}
+    facts = {
+        "questions": len(questions),
+        "data": checksum(questions),
+        "no_answer": not all(map(len, questions.answers)),
+    }
     return fine_tune(checkpoint, examples, _span_loss, recipe, Path(out), "reader", facts)

@@ -23,8 +23,12 @@ MARGIN = 24  # passage tokens on each side of a prediction
 
 def annotate(questions: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
     """Label each prediction 1 if it matches a gold answer, and 0 if not."""
-    gold = {(row.id, answer_key(text, row.normaliser)) for row in questions.itertuples() for text in row.answers}
-    return candidates.assign(label=[int(key in gold) for key in zip(candidates["id"], candidates["answer_key"], strict=True)])
+    gold = {
+        (row.id, answer_key(text, row.normaliser)) for row in questions.itertuples() for text in row.answers
+    }
+    return candidates.assign(
+        label=[int(key in gold) for key in zip(candidates["id"], candidates["answer_key"], strict=True)]
+    )
 
 
 def informative(triples: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -65,7 +69,15 @@ def train_retop(
     triples = triples if all_triples else informative(triples, recipe.seed)
 
     marked = marked_windows(questions, triples, Windower(checkpoint.tokenizer()), MARGIN)
-    examples = [(window, (first, last, label)) for (window, first, last), label in zip(marked, triples["label"], strict=True)]
-    facts = {"reader": reader.name, "reader_revision": reader.revision, "margin": MARGIN, "all_triples": all_triples}
+    examples = [
+        (window, (first, last, label))
+        for (window, first, last), label in zip(marked, triples["label"], strict=True)
+    ]
+    facts = {
+        "reader": reader.name,
+        "reader_revision": reader.revision,
+        "margin": MARGIN,
+        "all_triples": all_triples,
+    }
     facts |= {"questions": len(questions), "data": checksum(questions), "right": int(triples["label"].sum())}
     return fine_tune(checkpoint, examples, _triple_loss, recipe, Path(out), "retop", facts)

@@ -13,7 +13,7 @@ import torch
 import transformers
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from peft.helpers import disable_input_dtype_casting
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from postabs.data.errors import InputError
 from postabs.data.storage import fingerprint, partial_folder, writing_folder
@@ -83,7 +83,7 @@ def _save(model: Any, base: Checkpoint, recipe: Recipe, folder: Path) -> None:
         config.save_pretrained(folder)
         weights = get_peft_model_state_dict(model, save_embedding_layers=False)
         halved = {name: weight.half().cpu().contiguous() for name, weight in weights.items()}
-        save_file(halved, folder / "adapter_model.safetensors")
+        (folder / "adapter_model.safetensors").write_bytes(save(halved))
     else:
         model.save_pretrained(folder)
         base.tokenizer().save_pretrained(folder)
@@ -105,7 +105,11 @@ def fine_tune(
     model = _trainable(base, recipe, bf16)
     pad_id = base.tokenizer().pad_token_id or 0
     manifest = facts | asdict(recipe) | {"learning_rate": recipe.rate, "examples": len(examples)}
-    manifest |= {"base": base.pinned, "base_revision": base.revision, "trained_in": "bf16" if bf16 else "fp32"}
+    manifest |= {
+        "base": base.pinned,
+        "base_revision": base.revision,
+        "trained_in": "bf16" if bf16 else "fp32",
+    }
     checkpoints = partial_folder(out) / fingerprint(manifest)
 
     def collate(rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
@@ -136,7 +140,9 @@ def fine_tune(
     with redirect_stdout(sys.stderr), disable_input_dtype_casting(model) if bf16 else nullcontext():
         trainer.train(resume_from_checkpoint=_last_checkpoint(checkpoints))
 
-    history = pd.DataFrame([entry for entry in trainer.state.log_history if "loss" in entry], columns=["step", "loss"])
+    history = pd.DataFrame(
+        [entry for entry in trainer.state.log_history if "loss" in entry], columns=["step", "loss"]
+    )
     if trainer.is_world_process_zero():
         with writing_folder(out, kind, manifest) as folder:
             _save(model, base, recipe, folder)

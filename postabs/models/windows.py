@@ -76,7 +76,9 @@ class Window(NamedTuple):
 class Windower:
     """Cuts inputs of at most `max_length` tokens. Neighbours share `overlap` passage tokens."""
 
-    def __init__(self, tokenizer: Any, max_length: int = 384, overlap: int = 128, max_question: int = 64) -> None:
+    def __init__(
+        self, tokenizer: Any, max_length: int = 384, overlap: int = 128, max_question: int = 64
+    ) -> None:
         self.max_length, self.overlap, self.max_question = max_length, overlap, max_question
         self.pad_id = tokenizer.pad_token_id or 0
         self._tokenizer = tokenizer.backend_tokenizer
@@ -123,7 +125,9 @@ class Windower:
         firsts = range(0, max(len(passage.ids) - self.overlap, 1), room - self.overlap)
         return [self.window(head, passage.ids[first : first + room], first) for first in firsts]
 
-    def marked(self, head: np.ndarray, passage: Passage, start: int, end: int, margin: int) -> tuple[Window, int, int]:
+    def marked(
+        self, head: np.ndarray, passage: Passage, start: int, end: int, margin: int
+    ) -> tuple[Window, int, int]:
         """A candidate in brackets with `margin` tokens on each side, and where its first and last token are."""
         first, last = passage.token_span(start, end)
         opening, closing = self._brackets
