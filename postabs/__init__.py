@@ -7,10 +7,10 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `import postabs` is instant and analysis never loads torch.
 _EXPORTS = {
-    "data.errors": ["InputError"],
+    "data.errors": ["CannotCertify", "InputError"],
     "data.questions": ["load"],
-    "data.outputs": ["load_outputs"],
-    "evaluation.certify": ["CannotCertify", "Certificate"],
+    "data.sheets": ["write_table"],
+    "evaluation.certificate": ["Certificate"],
     "evaluation.matching": ["grade"],
     "evaluation.squad": ["squad_scores", "tau_table"],
     "methods.base": ["Method", "best"],
@@ -25,8 +25,10 @@ _EXPORTS = {
     "models.train_reader": ["train_reader"],
     "models.train_retop": ["train_retop"],
     "explorer": ["Explorer"],
+    "outputs": ["evaluate_outputs"],
     "result": ["Result", "evaluate"],
     "review": ["Review"],
+    "reviewer": ["Reviewer"],
     "runs": ["Run", "load_runs", "run"],
     "system": ["System"],
 }

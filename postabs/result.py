@@ -1,6 +1,6 @@
 """`evaluate`, and the `Result` that it returns: every metric and analysis for one set of questions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,9 @@ import pandas as pd
 from postabs.data.errors import InputError
 from postabs.data.text import NOTHING_KEY
 from postabs.evaluation import analyses
+from postabs.evaluation.certificate import Certificate, certify
 from postabs.evaluation.intervals import bootstrap
-from postabs.evaluation.matching import Match, grade, pick_options
+from postabs.evaluation.matching import Match, grade, pick_options, rule_name
 from postabs.evaluation.selective import (
     THRESHOLDS,
     Curve,
@@ -39,13 +40,15 @@ class Result:
     """
 
     def __init__(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, attempts: pd.DataFrame | None = None
+        self,
+        questions: pd.DataFrame,
+        candidates: pd.DataFrame,
+        attempts: pd.DataFrame | None = None,
+        match: str = "exact",
     ) -> None:
-        self.questions = questions.set_index("id")
+        self.questions, self.match = questions.set_index("id"), match
         self.answers: dict[str, pd.DataFrame] = {}
-        self.human: set[str] = (
-            set()
-        )  # methods that need a person's choice, and so compare only with each other
+        self.human: set[str] = set()  # these need a person, so they compare only with each other
         top = candidates[candidates["rank"] == 1]
         self._add(GIVEN, top.assign(confidence=top["probability"]))
         for name, rows in attempts.groupby("method", sort=False) if attempts is not None else ():
@@ -253,6 +256,19 @@ class Result:
         table = self.improvement(method, thresholds)[["coverage", "risk"]]
         return table.assign(reviewed=analyses.human_effort(self[GIVEN], self[method], table.index.to_numpy()))
 
+    def certify(
+        self,
+        max_risk: float,
+        confidence: float = 0.95,
+        stages: Sequence[str] | Mapping[str, str] | None = None,
+    ) -> Certificate:
+        """Certify `stages` in order (by default all), or raise `CannotCertify`. A mapping renames them."""
+        stages = stages or [name for name in self.answers if name not in self.human]
+        names = stages if isinstance(stages, Mapping) else {name: name for name in stages}
+        costs = {name: np.nan_to_num(self._passes(name)) * (name != GIVEN) for name in names}
+        answers = {label: self[name].assign(cost=costs[name]) for name, label in names.items()}
+        return certify(answers, self.questions["group"], max_risk, confidence, self.match)
+
     def plot(self, *methods: str, ax: "Axes | None" = None) -> "Axes":
         """The risk-coverage curve of the given system, and of the system after each method."""
         from postabs import plots
@@ -278,4 +294,4 @@ def evaluate(
         attempts = graded(
             attempts if isinstance(attempts, pd.DataFrame) else pd.concat(attempts, ignore_index=True)
         )
-    return Result(questions, graded(candidates[candidates["rank"] == 1]), attempts)
+    return Result(questions, graded(candidates[candidates["rank"] == 1]), attempts, rule_name(match))

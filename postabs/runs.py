@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from postabs.data.chunks import in_chunks
 from postabs.data.errors import InputError
 from postabs.data.folders import EVIDENCE, read_tables, write_tables
 from postabs.data.questions import checksum, load, require_labels
 from postabs.data.shipped import RECORDED
-from postabs.data.text import NOTHING_KEY
 from postabs.data.storage import MANIFEST, read_manifest, writing_folder
+from postabs.data.text import NOTHING_KEY
 from postabs.evaluation.matching import Match, check_match, grade, pick_options, rule_name
 from postabs.methods.base import GRADES, SPAN, Method
 from postabs.methods.registry import by_label, import_name
+from postabs.models.any_reader import as_reader
+from postabs.models.chunks import in_chunks
 from postabs.result import Result
 
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ class Run:
                 if len(table) == len(self.questions)
                 else questions[questions["id"].isin(table["id"])]
             )
-        return Result(questions, self.candidates, pd.concat(tables) if tables else None)
+        return Result(questions, self.candidates, pd.concat(tables) if tables else None, self.about["match"])
 
     def save(self, folder: str | Path, text: bool = True, files: Mapping[str, str] | None = None) -> None:
         """Write the run folder, with any other `files`. Without `text` it is small, and safe to share."""
@@ -180,13 +181,12 @@ def run(
     samples: for slow methods, by name, the size of the seeded sample that they score.
     cache: a folder for finished chunks, so that the same call resumes.
     """
-    from postabs.models.reader import as_reader
-
     questions, labelled = load(questions), by_label(methods)
     require_labels(questions, "`run`")
     check_match(match)
     provenance = {label: method.provenance() for label, method in labelled.items()}
     reader = as_reader(reader)
+    cache = cache if reader.revision else None  # we could not tell if a user's own reader had changed
     candidates, reading = read(questions, reader, cache)
     data = {"name": questions.attrs.get("name", "table"), "sample": questions.attrs.get("sample", False)}
     data |= {"checksum": checksum(questions), "normaliser": questions["normaliser"].iloc[0]}
@@ -216,7 +216,5 @@ def run(
         facts = {"method": import_name(method), "settings": method.plain_settings, "evidence": name}
         about["methods"][label] = facts | provenance[label] | {"questions": len(scored), "seconds": seconds}
         attempts.append(done._graded_attempts(method, scored).assign(method=label))
-    if not attempts:
-        raise InputError("name at least one method")
-    done.attempts = pd.concat(attempts, ignore_index=True)
+    done.attempts = pd.concat(attempts or [pd.DataFrame(columns=["id", "method"])], ignore_index=True)
     return done

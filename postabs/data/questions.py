@@ -14,13 +14,16 @@ from postabs.data.errors import InputError
 from postabs.data.nested import Record, mrqa_records, squad_records
 from postabs.data.records import COLUMNS, questions_table
 from postabs.data.storage import fingerprint
-from postabs.data.tables import QUESTION_COLUMNS, Layout, file_rows, frame_rows
+from postabs.data.tables import QUESTION_COLUMNS, Layout, file_rows, list_rows, source_rows
 from postabs.data.text import NORMALISERS
 
+STATUSES = ("answered", "no_answer", "abstained")
 SAMPLE = Path(__file__).with_name("sample.json")
 
 
-def _file_records(path: Path, layout: Layout, encoding: str) -> tuple[Iterable[Record], bool]:
+def _file_records(
+    path: Path, layout: Layout, encoding: str, kept: tuple[str, ...]
+) -> tuple[Iterable[Record], bool]:
     """The file's records, and whether it is laid out as the benchmarks are."""
     if not path.exists():
         raise InputError(f"{path}: no such file, and not a named set ({', '.join(['sample', *named.NAMED])})")
@@ -28,14 +31,14 @@ def _file_records(path: Path, layout: Layout, encoding: str) -> tuple[Iterable[R
         document = files.parse_json(files.read_text(path, encoding), path)
         if not isinstance(document, list):
             return squad_records(document, str(path)), True
-        rows = iter([(f"{path}, item {number}", item) for number, item in enumerate(document, 1)])
+        rows = iter(list_rows(document, str(path)))
     else:
         rows = iter(file_rows(path, layout, encoding))
     first = list(itertools.islice(rows, 1))
     fields = first[0][1] if first and isinstance(first[0][1], dict) else {}
     if isinstance(fields.get("header"), dict) or isinstance(fields.get("qas"), list):
         return mrqa_records(itertools.chain(first, rows)), True
-    return layout.records(itertools.chain(first, rows)), isinstance(fields.get("answers"), dict)
+    return layout.records(itertools.chain(first, rows), kept), isinstance(fields.get("answers"), dict)
 
 
 def _load_named(name: str) -> pd.DataFrame:
@@ -53,6 +56,13 @@ def _load_named(name: str) -> pd.DataFrame:
     return questions
 
 
+def _ids_hold(table: pd.DataFrame, may_repeat: bool) -> bool:
+    """Whether each id still stands for one question, as it may not after two tables were joined."""
+    distinct = table.drop_duplicates(["id", "question", "context"]) if may_repeat else table
+    passages = table.drop_duplicates(["passage_id", "context"])
+    return distinct["id"].is_unique and passages["passage_id"].is_unique
+
+
 def load(
     source: Any = "sample",
     *,
@@ -63,6 +73,7 @@ def load(
     normaliser: str | None = None,
     encoding: str = "utf-8",
     keep_rows: bool = False,
+    need_context: bool = True,
 ) -> pd.DataFrame:
     """The `questions` table: one row a question, whatever the source.
 
@@ -70,11 +81,13 @@ def load(
     columns: names for columns that are not found by themselves, such as `{"context": "review"}`.
     no_answer_text: the gold answer that means "the passage has none".
     normaliser: "squad" or "strict". By default the benchmarks get the first, and all else the second.
-    keep_rows: keep the repeated rows of a question, which otherwise merge into several gold answers.
+    keep_rows: keep every row and column. Otherwise a question's rows merge into several gold answers.
+    need_context: False admits a table without passages, to grade another system's answers.
     """
     if normaliser not in (None, *NORMALISERS):
         raise InputError(f"normaliser must be squad or strict, not '{normaliser}'")
-    layout = Layout(QUESTION_COLUMNS, ("question", "context"), columns)
+    layout = Layout(QUESTION_COLUMNS, ("question", "context") if need_context else ("question",), columns)
+    kept = ("answers", "answer_start", "group") if keep_rows else ()
     options: dict[str, Any] = {
         "no_answer_texts": [no_answer_text] if no_answer_text else [],
         "keep_rows": keep_rows,
@@ -82,11 +95,12 @@ def load(
     if hasattr(source, "to_pandas"):
         source = source.to_pandas()
 
-    if isinstance(source, pd.DataFrame) and set(COLUMNS) <= set(source.columns) and source["id"].is_unique:
+    is_frame = isinstance(source, pd.DataFrame)
+    if is_frame and set(COLUMNS) <= set(source) and len(source) and _ids_hold(source, keep_rows):
         questions = source.reset_index(drop=True)  # loaded before
-    elif isinstance(source, pd.DataFrame):
-        hub_layout = "answers" in source and any(isinstance(cell, dict) for cell in source["answers"][:1])
-        records = layout.records(frame_rows(source, "table"))
+    elif is_frame or isinstance(source, list):
+        hub_layout = is_frame and any(isinstance(cell, dict) for cell in source.get("answers", [])[:1])
+        records = layout.records(source_rows(source, layout), kept)
         questions = questions_table(records, "table", benchmark_layout=hub_layout, **options)
     elif not isinstance(source, str | Path):
         raise InputError(
@@ -96,7 +110,7 @@ def load(
         questions = _load_named(source.lower())
     else:
         path = SAMPLE if source == "sample" else Path(source)
-        in_file, benchmark_layout = _file_records(path, layout, encoding)
+        in_file, benchmark_layout = _file_records(path, layout, encoding, kept)
         questions = questions_table(in_file, str(path), benchmark_layout=benchmark_layout, **options)
         questions.attrs["name"] = "built-in sample" if path == SAMPLE else path.name
     if normaliser:
@@ -123,14 +137,20 @@ def split_by_group(questions: pd.DataFrame, share: float, seed: int = 0) -> tupl
 
 
 def without_labels(questions: pd.DataFrame) -> pd.DataFrame:
-    return questions.drop(columns=["answers", "answer_start"], errors="ignore")
+    return questions.drop(columns=["answers", "answer_start", "answerable"], errors="ignore")
 
 
 def require_labels(questions: pd.DataFrame, purpose: str) -> None:
+    name = questions.attrs.get("name", "questions")
+    if {"status", "stage"} <= set(questions) and questions["status"].isin(STATUSES).all():
+        raise InputError(
+            f"{name}: holds a system's own answers, which are not labels. Reviews in it cover only abstained "
+            "questions, so they can fit a method (--reviews) but never certify one"
+        )
     unlabelled = questions["id"][questions["answers"].isna()] if "answers" in questions else questions["id"]
     if len(unlabelled):
         raise InputError(
-            f"{questions.attrs.get('name', 'questions')}: {purpose} needs answers, but {len(unlabelled)} of "
+            f"{name}: {purpose} needs answers, but {len(unlabelled)} of "
             f"{len(questions)} questions have none (first: id '{unlabelled.iloc[0]}'); mark unanswerable ones "
             "with an empty list or --no-answer-text, or use `postabs read`"
         )

@@ -102,10 +102,9 @@ def questions_table(
     passages: dict[str, tuple[str, int]] = {}
     for record in records:
         row = _checked(record, no_answer_texts) | {"conflict": False}
+        passage = row["context" if "context" in record else "question"]
         # Equal passages share one string, so 500 questions on a document hold it once.
-        row["context"], row["passage_id"] = passages.setdefault(
-            row["context"], (row["context"], len(passages))
-        )
+        row["context"], row["passage_id"] = passages.setdefault(passage, (row["context"], len(passages)))
         row["group"] = row["group"] or f"passage {row['passage_id']}"
         first = seen.setdefault(row["id"] or (row["question"], row["passage_id"]), row)
         if first is row:

@@ -35,6 +35,9 @@ def fitted_folder(name: str | Path) -> Path:
 def fitted_provenance(name: str | Path, kind: str) -> dict[str, Any]:
     """A fitted scorer's revision, and the reader that it was fitted for."""
     manifest = read_manifest(folder := fitted_folder(name), kind)
-    return {"revision": weights_checksum(folder)} | {
-        key: manifest[key] for key in ("reader", "reader_revision")
-    }
+    pinned = {} if name in SHIPPED else {"pinned": {"model": str(folder.resolve())}}
+    return (
+        pinned
+        | {"revision": weights_checksum(folder)}
+        | {key: manifest[key] for key in ("reader", "reader_revision")}
+    )

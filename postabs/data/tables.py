@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ QUESTION_COLUMNS: Aliases = {
 _HEADER_WITHIN = 20  # rows
 
 
-def _plain(name: Any) -> str:
+def plain_name(name: Any) -> str:
     return re.sub(r"[\s_-]+", " ", str(name)).strip().casefold()
 
 
@@ -45,16 +45,16 @@ class Layout:
         chosen = chosen or {}
         if unknown := set(chosen) - set(aliases):
             raise InputError(f"no column can serve as '{unknown.pop()}': choose from {', '.join(aliases)}")
-        taken = set(map(_plain, chosen.values()))
+        taken = set(map(plain_name, chosen.values()))
         self.aliases = {
             role: tuple(name for name in names if name not in taken) for role, names in aliases.items()
         }
-        self.aliases |= {role: (_plain(name),) if name else () for role, name in chosen.items()}
+        self.aliases |= {role: (plain_name(name),) if name else () for role, name in chosen.items()}
         self.required = {*required, *(role for role, name in chosen.items() if name)}
 
     def find(self, header: Iterable[Any]) -> dict[str, Any]:
         """Role to column, for the roles that the header has. Earlier aliases win."""
-        columns = {_plain(name): name for name in header}
+        columns = {plain_name(name): name for name in header}
         found = {
             role: [columns[name] for name in names if name in columns] for role, names in self.aliases.items()
         }
@@ -70,17 +70,22 @@ class Layout:
             )
         return found
 
-    def records(self, rows: Rows) -> Iterator[Record]:
-        """Cells by role, with the user's remaining columns under `others`."""
+    def matched(self, rows: Rows) -> Iterator[tuple[str, dict[Any, Any], dict[str, Any]]]:
+        """The rows that are not blank, each with its place and its columns by role."""
         header: list[Any] | None = None
         for where, row in rows:
             if not isinstance(row, dict):
                 raise InputError(f"{where}: expected an object with named fields")
-            if all(map(_blank, row.values())):
-                continue
-            if header != list(row):
-                header, roles = list(row), self.require(row, where)
-            others = {name: cell for name, cell in row.items() if name not in roles.values()}
+            if not all(map(_blank, row.values())):
+                if header != list(row):
+                    header, roles = list(row), self.require(row, where)
+                yield where, row, roles
+
+    def records(self, rows: Rows, also_keep: Collection[str] = ()) -> Iterator[Record]:
+        """Cells by role. Under `others` are the remaining columns, and those of the roles in `also_keep`."""
+        for where, row, roles in self.matched(rows):
+            used = [name for role, name in roles.items() if role not in also_keep]
+            others = {name: cell for name, cell in row.items() if name not in used}
             yield {role: row[name] for role, name in roles.items()} | {"where": where, "others": others}
 
 
@@ -89,6 +94,12 @@ def frame_rows(frame: pd.DataFrame, name: str) -> Rows:
     return (
         (f"{name}, row {n}", dict(zip(frame.columns, row, strict=True))) for n, row in enumerate(cells, 1)
     )
+
+
+def list_rows(items: Any, name: str) -> Rows:
+    if not isinstance(items, list):
+        raise InputError(f"{name}: expected a list of rows")
+    return ((f"{name}, item {number}", item) for number, item in enumerate(items, 1))
 
 
 def _grid_rows(grids: Iterable[Iterator[list[Any]]], layout: Layout, path: Path) -> Rows:
@@ -109,7 +120,7 @@ def _grid_rows(grids: Iterable[Iterator[list[Any]]], layout: Layout, path: Path)
         raise InputError(f"{path}: {len(tables)} sheets hold such a table; keep one in the file")
     top, header, grid = tables[0]
     names = ["" if _blank(cell) else str(cell).strip() for cell in header]
-    plain = [_plain(name) for name in names if name]
+    plain = [plain_name(name) for name in names if name]
     if repeated := [name for name in plain if plain.count(name) > 1]:
         raise InputError(f"{path}, row {top}: two columns are named '{repeated[0]}'")
     for number, cells in enumerate(grid, top + 1):
@@ -131,6 +142,14 @@ def file_rows(path: Path, layout: Layout, encoding: str = "utf-8") -> Rows:
         case ".parquet":
             with files.reading(path):
                 return frame_rows(pd.read_parquet(path), str(path))
+        case ".json":
+            return list_rows(files.parse_json(files.read_text(path, encoding), path), str(path))
         case ".jsonl" | ".ndjson":
             return files.json_lines(files.read_text(path, encoding), path)
     raise InputError(f"{path}: unknown format; use .json, .jsonl, .csv, .tsv, .xlsx or .parquet")
+
+
+def source_rows(source: Any, layout: Layout, encoding: str = "utf-8") -> Rows:
+    if isinstance(source, str | Path):
+        return file_rows(Path(source), layout, encoding)
+    return frame_rows(source, "table") if isinstance(source, pd.DataFrame) else list_rows(source, "table")

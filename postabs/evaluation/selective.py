@@ -40,6 +40,12 @@ def sweep(stages: Sequence[Stage], thresholds: np.ndarray) -> tuple[np.ndarray, 
     return np.cumsum(answered, axis=1)[:, :-1], np.cumsum(wrong, axis=1)[:, :-1]
 
 
+def answering_stage(stages: Sequence[Stage], threshold: float) -> np.ndarray:
+    """For each question, the first stage whose confidence exceeds the threshold, or -1."""
+    passes = np.array([stage.confidence > threshold for stage in stages])
+    return np.where(passes.any(axis=0), passes.argmax(axis=0), -1)
+
+
 class Curve(NamedTuple):
     """Every state that a threshold can reach, from nothing answered to everything. Ties are one point."""
 

@@ -10,6 +10,7 @@ from postabs.data.errors import InputError
 from postabs.data.questions import without_labels
 from postabs.data.storage import fingerprint
 from postabs.data.text import NOTHING_KEY, answer_key
+from postabs.models.any_reader import as_reader
 
 if TYPE_CHECKING:
     from postabs.models.reader import Reader
@@ -40,6 +41,7 @@ class Method:
 
     name: ClassVar[str]
     cheap: ClassVar[tuple[str, ...]] = ()  # settings that only `choose` reads
+    needs_a_person: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__.lower())
@@ -76,7 +78,7 @@ class Method:
         self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: Any, threshold: float | None = None
     ) -> pd.DataFrame:
         """Call `score` with nothing that would give the answers away."""
-        blind = (*self.blind(questions, candidates), reader)
+        blind = (*self.blind(questions, candidates), reader and as_reader(reader))
         evidence = self.score(*blind) if threshold is None else self.score_above(threshold, *blind)
         return evidence.reset_index(drop=True)
 

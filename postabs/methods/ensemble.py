@@ -32,7 +32,7 @@ class EnsembleMean(Method):
 
     model: str | Callable[[str], Sequence[str]] = PARAPHRASER
     n: int = 10
-    min_similarity: float = 0.8
+    min_similarity: float = 0.9
     precision: str | None = None
     name: ClassVar[str] = "ensemble-mean"
     family: ClassVar[str] = "ensemble"

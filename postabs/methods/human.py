@@ -25,6 +25,7 @@ class HumanIntervention(Method):
 
     n: int = 2
     name: ClassVar[str] = "hi"
+    needs_a_person: ClassVar[bool] = True
 
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
         return options(evidence, evidence["probability"], self.n).assign(confidence=1.0)
@@ -36,6 +37,7 @@ class HumanOnREToP(REToP):
 
     n: int = 2
     name: ClassVar[str] = "hi-retop"
+    needs_a_person: ClassVar[bool] = True
     cheap: ClassVar[tuple[str, ...]] = ("alpha", "n")
 
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:

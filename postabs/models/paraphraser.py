@@ -46,7 +46,7 @@ class Paraphraser:
         pooled = (self._embedder(**inputs).last_hidden_state * inputs.attention_mask[..., None]).sum(dim=1)
         return torch.cosine_similarity(pooled, pooled[:1]).tolist()
 
-    def table(self, questions: pd.DataFrame, n: int = 10, min_similarity: float = 0.8) -> pd.DataFrame:
+    def table(self, questions: pd.DataFrame, n: int, min_similarity: float) -> pd.DataFrame:
         """Each question, then up to `n` paraphrases of it. The first row carries the work of writing them."""
         texts = questions["question"].tolist()
         if isinstance(self.source, Rewriter):

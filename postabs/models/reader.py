@@ -60,6 +60,10 @@ class Reader:
             {"name": self.encoder.checkpoint.pinned, "precision": self.precision} | self._windows | decoding
         )
 
+    def fits(self, answer: str) -> bool:
+        """Whether a span can be this long."""
+        return len(self.encoder.windower.encode(f" {answer}")) <= self.max_answer
+
     def uses_no_answer(self, questions: pd.DataFrame) -> bool:
         if self.no_answer is not None:
             return self.no_answer
@@ -97,8 +101,3 @@ class Reader:
                 found[i].append((ids[i], rank, text, answer_key(text, normalisers[i]), *span, work))
         table = pd.DataFrame([row for rows in found for row in rows], columns=list(_COLUMNS)).astype(_COLUMNS)
         return table.assign(no_answer=no_answer)
-
-
-def as_reader(reader: Any) -> Any:
-    """A name becomes a `Reader`. Anything else is taken to be one."""
-    return Reader(reader) if isinstance(reader, str | Path) else reader
