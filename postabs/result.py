@@ -30,6 +30,23 @@ if TYPE_CHECKING:
 GIVEN = "maxprob"
 PAPER_THRESHOLDS = (0.2, 0.32, 0.36, 0.48, 0.54, 0.6, 0.68)
 _ABSENT = {"confidence": 0.0, "correct": False, "f1": 0.0, "answer_key": NOTHING_KEY, "work": 0.0}
+_HEADINGS = {
+    "total_improvement": "total",
+    "low": "95% from",
+    "high": "to",
+    "matched_total": "matched",
+    "aurc": "area",
+    "coverage_at_10": "cov@10%",
+    "coverage_at_20": "cov@20%",
+    "exact": "exact",
+    "f1": "F1",
+    "cost": "cost",
+}
+
+
+def readable(summary: pd.DataFrame) -> pd.DataFrame:
+    """`Result.summary` with short headings and few digits."""
+    return summary.round(dict.fromkeys(_HEADINGS, 1) | {"aurc": 4}).rename(columns=_HEADINGS)
 
 
 class Result:
@@ -101,6 +118,7 @@ class Result:
         method: str | None = None,
         thresholds: Sequence[float] | np.ndarray = THRESHOLDS,
         first: str = GIVEN,
+        intervals: bool = False,
     ) -> pd.DataFrame:
         """By threshold: before, after, and the given system at the new coverage (the paper's Figure 4)."""
         levels, (given,) = np.unique(thresholds), self.stages(GIVEN)
@@ -117,7 +135,16 @@ class Result:
         table = 100 * pd.DataFrame(
             shares | {"given risk at new coverage": after.given_risk}, pd.Index(levels, name="threshold")
         )
-        return table.assign(improvement=after.points)
+        table["improvement"] = after.points
+        if intervals:
+            stages = self.stages(method, first)
+            table["low"], table["high"] = bootstrap(
+                lambda rows: (
+                    Improvement.of(given.take(rows), [stage.take(rows) for stage in stages], levels).points
+                ),
+                self.questions["passage_id"],
+            )
+        return table
 
     def table(
         self, method: str | None = None, thresholds: Sequence[float] = PAPER_THRESHOLDS

@@ -16,10 +16,10 @@ from postabs.data.storage import MANIFEST, read_manifest, writing_folder
 from postabs.data.text import NOTHING_KEY
 from postabs.evaluation.matching import Match, check_match, grade, pick_options, rule_name
 from postabs.methods.base import GRADES, SPAN, Method
-from postabs.methods.registry import by_label, import_name
+from postabs.methods.registry import as_method, by_label, import_name
 from postabs.models.any_reader import as_reader
 from postabs.models.chunks import in_chunks
-from postabs.result import Result
+from postabs.result import GIVEN, Result
 
 if TYPE_CHECKING:
     from postabs.models.reader import Reader
@@ -65,6 +65,13 @@ class Run:
             )
         return kin[0]
 
+    def serves(self, method: Method | str) -> bool:
+        """Whether `result` can take this method."""
+        try:
+            return method in self.methods or bool(self._evidence_name(as_method(method)))
+        except InputError:
+            return False
+
     def evidence_for(self, method: Method) -> pd.DataFrame:
         name = self._evidence_name(method)
         return (
@@ -108,7 +115,7 @@ class Run:
         methods = methods or tuple(name for name in self.methods if sizes[name] == len(self.questions))
         stored = [name for name in methods if isinstance(name, str) and name in sizes]
         tables = [self.attempts[self.attempts["method"] == name] for name in stored]
-        fresh = by_label(method for method in methods if method not in stored)
+        fresh = by_label(method for method in methods if method not in (GIVEN, *stored))
         tables += [
             self.choose(method).assign(method=f"{name} (new)" if name in stored else name)
             for name, method in fresh.items()

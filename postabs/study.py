@@ -1,41 +1,47 @@
 """Recording the study: every method on every MRQA set, and a SQuAD 2.0 reader on its own benchmark."""
 
-import shutil
 import warnings
 from pathlib import Path
+
+import pandas as pd
 
 from postabs.data.errors import InputError
 from postabs.data.named import MRQA_TITLES, NAMED, local_file
 from postabs.data.questions import load
 from postabs.data.shipped import STRONG_READER
-from postabs.data.storage import partial_folder
+from postabs.models.processes import is_main_process
+from postabs.models.reader import Reader
 from postabs.runs import Run, run
 
 SQUAD2 = "SQuAD2"
 CHEAP = ["hi", "merge", "calibrator", "reranker"]
-# The large second models run in bf16; the readers, and all else, in fp32.
-METHODS = [
-    "retop",
-    "hi-retop",
-    "ensemble-mean,precision=bf16",
-    "ensemble-max,precision=bf16",
-    *CHEAP,
-    "cascade,precision=bf16",
+# `mini` reads in fp32. Every other model runs in bf16, which halves the time.
+SLOW = [
+    f"{name},precision=bf16" for name in ("retop", "hi-retop", "ensemble-mean", "ensemble-max", "cascade")
 ]
 
 
 def _samples(title: str) -> dict[str, int]:
-    """How many questions the slow methods score on a CPU."""
+    """How many questions the slowest methods score on a CPU."""
     return {"ensemble-mean": 2000} if title == "SQuAD" else {"ensemble-mean": 300, "cascade": 300}
+
+
+def _with_articles(questions: pd.DataFrame) -> pd.DataFrame:
+    """MRQA's copy of SQuAD has lost the article titles, which the original still has."""
+    original = load("squad1")
+    titles = dict(zip(original["context"].str.strip(), original["group"], strict=True))
+    return questions.assign(group=questions["context"].str.strip().map(titles).fillna(questions["group"]))
 
 
 def record_set(title: str, cache: Path, whole: bool = False) -> Run:
     if title == SQUAD2:
-        return run(load("squad2"), STRONG_READER, CHEAP, cache=cache)
-    return run(load(title), "mini", METHODS, samples=None if whole else _samples(title), cache=cache)
+        return run(load("squad2"), Reader(STRONG_READER, precision="bf16"), CHEAP, cache=cache)
+    questions = _with_articles(load(title)) if title == "SQuAD" else load(title)
+    methods = [*SLOW, *CHEAP]
+    return run(questions, "mini", methods, samples=None if whole else _samples(title), cache=cache)
 
 
-def record_study(out: Path, whole: bool = False) -> None:
+def record_study(out: Path, cache: Path, whole: bool = False) -> None:
     """Write one run folder without text for each set. The same call resumes if interrupted."""
     for order, title in enumerate([*MRQA_TITLES, SQUAD2]):
         try:
@@ -43,7 +49,7 @@ def record_study(out: Path, whole: bool = False) -> None:
         except InputError as error:
             warnings.warn(f"{title} is not recorded. {error}", stacklevel=2)
             continue
-        recorded = record_set(title, partial_folder(out), whole)
+        recorded = record_set(title, cache, whole)
         recorded.about["order"] = order
-        recorded.save(out / title, text=False)
-    shutil.rmtree(partial_folder(out), ignore_errors=True)
+        if is_main_process():
+            recorded.save(out / title, text=False)

@@ -32,6 +32,14 @@ def _check_storable(name: str, method: Method) -> None:
         raise InputError(f"{name}: cannot be saved, as what it fitted is not among its settings")
 
 
+def _draw(certificate: Certificate, folder: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from postabs import plots
+
+    plots.save(plots.certificate(certificate, Figure(layout="constrained").subplots()), "certificate", folder)
+
+
 def write(
     folder: Path, reader: Any, methods: dict[str, Method], frozen: dict[str, Any], certificate: Certificate
 ) -> None:
@@ -44,6 +52,7 @@ def write(
     manifest = {"frozen": frozen, "stages": stages, "certificate": certificate.to_json()}
     with writing_folder(folder, "system", manifest | {"seal": fingerprint(manifest)}) as scratch:
         (scratch / "certificate.txt").write_text(f"{certificate}\n", encoding="utf-8")
+        _draw(certificate, scratch)
         for number, method in enumerate(methods.values(), 1):
             if isinstance(method, Learned):
                 method.save(scratch / f"stage-{number}")

@@ -1,7 +1,7 @@
 """Methods by name, as in `retop,alpha=0.5,model=DIR` or `my_module:MyMethod`."""
 
 import ast
-import importlib
+import pkgutil
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -22,14 +22,19 @@ BUILT_IN = {
 }
 
 
+def imported(path: str) -> Any:
+    """The object that `module:name` stands for."""
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import '{path}': {error}") from None
+
+
 def _method_class(name: str) -> type[Method]:
-    module, _, attribute = BUILT_IN.get(name, name).partition(":")
+    module, _, attribute = (path := BUILT_IN.get(name, name)).partition(":")
     if not attribute:
         raise InputError(f"no method '{name}': choose from {', '.join(BUILT_IN)}, or give module:Class")
-    try:
-        found = getattr(importlib.import_module(module), attribute)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"method '{name}': {error}") from None
+    found = imported(path)
     if not isinstance(found, type) or not hasattr(found, "choose"):
         raise InputError(f"method '{name}': is not a class with `choose`")
     if issubclass(found, Method):

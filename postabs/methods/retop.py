@@ -20,6 +20,7 @@ class REToP(Method):
 
     alpha: float = 0.6
     model: str = "mini-retop"
+    precision: str | None = None  # by default the reader's
     cheap: ClassVar[tuple[str, ...]] = ("alpha",)
 
     def __post_init__(self) -> None:
@@ -38,7 +39,11 @@ class REToP(Method):
         if rows.any():
             from postabs.models.auxiliary import Auxiliary
 
-            key = (self.model, reader.precision, reader.device) if reader else (self.model,)
+            key = (
+                self.model,
+                self.precision or getattr(reader, "precision", "fp32"),
+                getattr(reader, "device", None),
+            )
             if key not in self._loaded:
                 self._loaded = {key: Auxiliary(*key)}
             evidence.loc[rows, ["auxiliary", "work"]] = self._loaded[key].score(questions, evidence[rows])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from postabs.models.hardware import explaining_memory
 from postabs.models.windows import Window
 
 _BATCH_TOKENS = {"cpu": 2048}  # small enough to stay in cache
@@ -41,7 +42,8 @@ def token_logits(model: Any, windows: Sequence[Window], pad_id: int) -> list[np.
     found = {}
     for batch in _batches(lengths, _BATCH_TOKENS.get(model.device.type, _ACCELERATOR_BATCH_TOKENS)):
         inputs = model_inputs([windows[i] for i in batch], pad_id, model.config)
-        output = model(**{name: tensor.to(model.device) for name, tensor in inputs.items()})
+        with explaining_memory():
+            output = model(**{name: tensor.to(model.device) for name, tensor in inputs.items()})
         logits = torch.stack([output.start_logits, output.end_logits], dim=1).float().cpu().numpy()
         found.update({i: row[:, : lengths[i]] for i, row in zip(batch, logits, strict=True)})
     return [found[i] for i in range(len(windows))]

@@ -1,5 +1,7 @@
 """Choosing a device, and preparing a model to run fast on it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -16,6 +18,17 @@ def has_fast_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+@contextmanager
+def explaining_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise MemoryError(
+            "the GPU is out of memory; free it, use bf16 or a smaller batch or model, or run on the CPU by "
+            "setting CUDA_VISIBLE_DEVICES=-1"
+        ) from None
 
 
 class PackedLinear(torch.nn.Module):

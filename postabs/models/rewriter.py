@@ -15,7 +15,7 @@ from postabs.data.errors import InputError
 from postabs.data.progress import progress
 from postabs.data.storage import fingerprint
 from postabs.models.checkpoints import Checkpoint, loading
-from postabs.models.hardware import for_inference, multiply_adds
+from postabs.models.hardware import explaining_memory, for_inference, multiply_adds
 
 # Asked to paraphrase, Flan-T5 answers the question or invents another. Translating there and back works.
 _ROUND_TRIP = ("Translate English to French: ", "Translate French to English: ")
@@ -41,7 +41,7 @@ class Rewriter:
         """`beams` outputs for each text, and the work that each text took."""
         tokenizer, model = self._loaded
         inputs = tokenizer(texts, padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="pt")
-        with loading(self.checkpoint.name):
+        with loading(self.checkpoint.name), explaining_memory():
             output = model.generate(
                 inputs.input_ids.to(self.device),
                 attention_mask=inputs.attention_mask.to(self.device),

@@ -19,7 +19,7 @@ from postabs.data.errors import InputError
 from postabs.data.storage import fingerprint, partial_folder, writing_folder
 from postabs.models.batches import model_inputs
 from postabs.models.checkpoints import Checkpoint
-from postabs.models.hardware import best_device, has_fast_bf16
+from postabs.models.hardware import best_device, explaining_memory, has_fast_bf16
 from postabs.models.windows import Window
 
 Example = tuple[Window, tuple[int, ...]]
@@ -137,7 +137,11 @@ def fine_tune(
     )
     dataset = [{"input_ids": window.ids, "window": window, "labels": labels} for window, labels in examples]
     trainer = transformers.Trainer(model, arguments, collate, dataset, compute_loss_func=loss)
-    with redirect_stdout(sys.stderr), disable_input_dtype_casting(model) if bf16 else nullcontext():
+    with (
+        redirect_stdout(sys.stderr),
+        explaining_memory(),
+        disable_input_dtype_casting(model) if bf16 else nullcontext(),
+    ):
         trainer.train(resume_from_checkpoint=_last_checkpoint(checkpoints))
 
     history = pd.DataFrame(

@@ -1,0 +1,3 @@
+from postabs.cli import main
+
+main()

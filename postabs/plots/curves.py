@@ -1,0 +1,129 @@
+"""Figures of lines and points."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from postabs.evaluation.certificate import Certificate
+from postabs.plots.theme import GREY, PALETTE, WRONG, colour, drawing, plain
+
+Tables = Mapping[str, pd.DataFrame]
+COVERAGE, RISK = "Coverage (% of questions answered)", "Risk (% of answers wrong)"
+TOTAL = "Total improvement (percentage points)"
+_DASHES = ["-", "--", ":", "-."]
+_MOST_POINTS = 2000
+
+
+def _styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Lines that share a colour differ in their dashes."""
+    used: Counter[str] = Counter()
+    styles = {}
+    for name in methods:
+        styles[name] = {
+            "color": colour(name),
+            "linestyle": _DASHES[used[colour(name)] % 4],
+            "label": plain(name),
+        }
+        used[colour(name)] += 1
+    return styles
+
+
+def risk_coverage(curves: Tables, ax: Axes | None = None) -> Axes:
+    """`Result.curve` for each method. The first 2% of coverage, a handful of answers, sets no axis limit."""
+    with drawing(ax, COVERAGE, RISK) as ax:
+        for name, style in _styles(curves).items():
+            curve = curves[name].iloc[
+                np.unique(np.linspace(0, len(curves[name]) - 1, _MOST_POINTS).astype(int))
+            ]
+            ax.plot(curve["coverage"], curve["risk"], **style)
+        highest = max(curve["risk"][curve["coverage"] >= 2].max() for curve in curves.values())
+        ax.set(xlim=(0, 100), ylim=(0, 1.1 * highest + 1))
+        ax.legend()
+    return ax
+
+
+def improvement(tables: Tables, ax: Axes | None = None) -> Axes:
+    """`Result.improvement` for each method (Figure 4), with a band if it has `low` and `high`."""
+    with drawing(ax, "Threshold", "Improvement (percentage points of risk)") as ax:
+        ax.axhline(0, color=GREY, linewidth=1)
+        for name, style in _styles(tables).items():
+            table = tables[name]
+            ax.plot(table.index, table["improvement"], **style)
+            if "low" in table:
+                ax.fill_between(
+                    table.index, table["low"], table["high"], color=colour(name), alpha=0.15, linewidth=0
+                )
+        ax.legend()
+    return ax
+
+
+def alpha(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """`tables.by_alpha`: a line for each set."""
+    with drawing(ax, "Alpha (weight of the reader's probability)", TOTAL) as ax:
+        for number, (name, row) in enumerate(table.iterrows()):
+            ax.plot(row.index, row, marker="osD^v<>PX*h"[number % 11], label=plain(name))
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    return ax
+
+
+def human_effort(tables: Tables, ax: Axes | None = None) -> Axes:
+    """`Result.human_effort` for each method: what a person's time buys."""
+    with drawing(ax, "Questions that a person looks at", RISK) as ax:
+        for name, style in _styles(tables).items():
+            ax.plot(tables[name]["reviewed"], tables[name]["risk"], **style)
+        ax.legend()
+    return ax
+
+
+def gain_against_cost(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """`Result.summary`: a point for each method or sequence, with its interval if there is one."""
+    with drawing(ax, "Extra cost (reader passes, if every question is re-attempted)", TOTAL) as ax:
+        for number, (name, row) in enumerate(summary.iterrows()):
+            marker = "osD^vPX*"[number % 8]
+            ax.plot(
+                row["cost"],
+                row["total_improvement"],
+                marker,
+                color=colour(name),
+                label=plain(name),
+                markersize=8,
+            )
+            if "low" in row:
+                ax.vlines(row["cost"], row["low"], row["high"], color=colour(name))
+        ax.set_xscale("symlog", linthresh=1)
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.set_xlim(left=-0.2)
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    return ax
+
+
+def certificate(certified: Certificate, ax: Axes | None = None) -> Axes:
+    """The tests in order, from left to right: the last before the bound crosses the target is certified."""
+    with drawing(ax, COVERAGE, RISK) as ax:
+        ax.axhline(100 * certified.max_risk, color=WRONG, label="target")
+        for shade, (kind, tests) in zip(
+            PALETTE[0:3:2], certified.tests.groupby("kind", sort=False), strict=False
+        ):
+            coverage, bound = 100 * tests["answered"] / certified.questions, 100 * tests["bound"]
+            ax.plot(
+                coverage,
+                100 * tests["wrong"] / tests["answered"],
+                color=shade,
+                label=f"{kind}: on the labels",
+            )
+            ax.plot(coverage, bound, "--", color=shade, label=f"{kind}: upper bound")
+            if last := tests["passed"].sum():
+                ax.plot(
+                    coverage.iloc[last - 1],
+                    bound.iloc[last - 1],
+                    "o",
+                    color=shade,
+                    label=f"{kind}: certified",
+                )
+        ax.set(xlim=(0, 100), ylim=(0, None))
+        ax.legend()
+    return ax

@@ -1,0 +1,74 @@
+"""Tables across runs, as the paper lays them out, and the paper's own figures to set beside them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from postabs.methods.base import Method
+from postabs.methods.human import HumanIntervention
+from postabs.methods.retop import REToP
+from postabs.result import GIVEN, PAPER_THRESHOLDS
+from postabs.runs import Run
+
+Runs = Mapping[str, Run]
+ALPHAS = (0.3, 0.4, 0.5, 0.6, 0.65, 0.7)
+
+
+def published(table: str) -> pd.DataFrame:
+    """Varshney and Baral's `thresholds` (Tables 1 and 5), `totals` (2), `human` (3) or `sizes` (4)."""
+    path = Path(__file__).with_name("data") / "published" / f"{table}.csv"
+    return pd.read_csv(path, index_col=["method", "set", "threshold"] if table == "thresholds" else "set")
+
+
+def having(runs: Runs, *methods: str) -> dict[str, Run]:
+    """The runs that hold all of these methods."""
+    return {name: run for name, run in runs.items() if set(methods) <= set(run.methods)}
+
+
+def sizes(runs: Runs) -> pd.DataFrame:
+    """Table 4, with each reader's accuracy."""
+    rows = {
+        name: {
+            "questions": len(run.questions),
+            "passages": run.questions["passage_id"].nunique(),
+            "sample": run.about["data"]["sample"],
+            **run.result(GIVEN).summary().loc[GIVEN, ["exact", "f1", "aurc"]],
+        }
+        for name, run in runs.items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("set")
+
+
+def by_threshold(runs: Runs, method: str, thresholds: Sequence[float] = PAPER_THRESHOLDS) -> pd.DataFrame:
+    """Tables 1 and 5, with a row for each set and threshold."""
+    tables = {
+        name: run.result(method).improvement(method, thresholds) for name, run in having(runs, method).items()
+    }
+    return pd.concat(tables, names=["set"])
+
+
+def totals(runs: Runs, methods: Sequence[Method | str], intervals: bool = False) -> pd.DataFrame:
+    """Table 2 and more: `Result.summary` for each set, on the questions that all of these methods scored."""
+    tables = {}
+    for name, run in runs.items():
+        if scored := [method for method in methods if run.serves(method)]:
+            result = run.result(*scored)
+            tables[name] = result.summary(intervals=intervals).assign(questions=len(result.questions))
+    return pd.concat(tables, names=["set"])
+
+
+def by_alpha(runs: Runs, alphas: Iterable[float] = ALPHAS) -> pd.DataFrame:
+    """REToP's total improvement at each alpha."""
+    alphas = list(alphas)
+    rows = {
+        name: [run.result(REToP(alpha)).total() for alpha in alphas]
+        for name, run in having(runs, "retop").items()
+    }
+    return pd.DataFrame(rows, pd.Index(alphas, name="alpha")).T.rename_axis("set")
+
+
+def human(runs: Runs, n: int = 2) -> pd.DataFrame:
+    """Table 3: the risk when a person picks among `n` answers, and how many questions they must look at."""
+    tables = {name: run.result(HumanIntervention(n)).human_effort() for name, run in runs.items()}
+    return pd.concat(tables, names=["set"])
