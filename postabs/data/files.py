@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from postabs.data.errors import InputError
 
 MAX_FILE_BYTES = 2**30
@@ -92,6 +94,15 @@ def csv_grids(path: Path, encoding: str) -> Iterator[Iterator[list[str]]]:
             ) from None
 
     return map(rows, _DELIMITERS)
+
+
+def read_parquet(path: Path) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    with reading(path):
+        about = parquet.read_metadata(path)
+        _check_size(path, sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)))
+        return pd.read_parquet(path)
 
 
 def xlsx_grids(path: Path) -> list[Iterator[list[Any]]]:

@@ -13,6 +13,7 @@ from postabs.data.nested import Record
 MAX_PASSAGE_CHARACTERS = 5_000_000
 COLUMNS = ["id", "question", "context", "answers", "answer_start", "passage_id", "group", "normaliser"]
 
+_MAX_NESTING = 8
 _BENCHMARK_ID = re.compile(r"[0-9a-f]{24}|[0-9a-f]{32}")
 
 
@@ -31,14 +32,18 @@ def cell_text(value: Any, where: str) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _gold(answers: Any, where: str) -> tuple[list[str] | None, Any]:
+def _gold(answers: Any, where: str, depth: int = 0) -> tuple[list[str] | None, Any]:
     """Gold texts (None if unlabelled) and the first one's offset, from any of the usual shapes."""
+    if depth > _MAX_NESTING:
+        raise InputError(f"{where}: the answers are nested more than {_MAX_NESTING} deep")
     if isinstance(answers, dict):  # the Hub's {text: [...], answer_start: [...]}
         if "text" not in answers:
             raise InputError(f"{where}: an answer has no 'text'")
-        return _gold(answers["text"], where)[0], next(iter(np.ravel(answers.get("answer_start", []))), None)
+        return _gold(answers["text"], where, depth + 1)[0], next(
+            iter(np.ravel(answers.get("answer_start", []))), None
+        )
     if isinstance(answers, list | tuple | np.ndarray):
-        parts = [_gold(answer, where) for answer in answers]
+        parts = [_gold(answer, where, depth + 1) for answer in answers]
         return [text for texts, _ in parts for text in texts or []], parts[0][1] if parts else None
     text = cell_text(answers, where).strip()
     return [text] if text else None, None

@@ -140,8 +140,7 @@ def file_rows(path: Path, layout: Layout, encoding: str = "utf-8") -> Rows:
         case ".xlsx":
             return _grid_rows(files.xlsx_grids(path), layout, path)
         case ".parquet":
-            with files.reading(path):
-                return frame_rows(pd.read_parquet(path), str(path))
+            return frame_rows(files.read_parquet(path), str(path))
         case ".json":
             return list_rows(files.parse_json(files.read_text(path, encoding), path), str(path))
         case ".jsonl" | ".ndjson":

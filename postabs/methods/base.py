@@ -1,6 +1,7 @@
 """What every method shares: `score` may run models, and `choose` is pandas alone."""
 
 import json
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -34,6 +35,11 @@ def check_confidence(table: pd.DataFrame, source: str) -> None:
         raise InputError(
             f"{source}: the confidence for id '{bad['id'].iloc[0]}' is {bad['confidence'].iloc[0]}"
         )
+
+
+def check_count(n: Any, of: str) -> None:
+    if not isinstance(n, Integral) or n < 1:
+        raise InputError(f"n must be a whole number of {of}, not {n}")
 
 
 class Method:

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from postabs.data.errors import InputError
 from postabs.data.shipped import PARAPHRASER
-from postabs.methods.base import SPAN, TOP, Method, best
+from postabs.methods.base import SPAN, TOP, Method, best, check_count
 
 if TYPE_CHECKING:
     from postabs.models.reader import Reader
@@ -38,8 +37,7 @@ class EnsembleMean(Method):
     family: ClassVar[str] = "ensemble"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.n, int) or self.n < 1:
-            raise InputError(f"n must be a whole number of paraphrases, not {self.n}")
+        check_count(self.n, "paraphrases")
         self._paraphraser: Any = None
 
     def provenance(self) -> dict[str, Any]:

@@ -32,6 +32,9 @@ _CLASSES = [  # ordered so that like stands beside like, for trees that split on
 _CLASS_OF = {word: number for number, words in enumerate(_CLASSES) for word in words.split()}
 _COMMA, _CONJUNCTION, _ARTICLE = (_CLASS_OF[word] for word in (",", "and", "the"))
 _SYMBOL, _LOWER, _CAPITAL, _NUMBER = range(len(_CLASSES), len(_CLASSES) + 4)
+_COMPARED = ["answer length", "capitalised share", "numbers"] + [
+    f"question words {where}" for where in ("in answer", "just before", "just after", "nearby", "in sentence")
+]
 _QUESTION_KINDS = re.compile(
     r"\b(?:(when|(?:what|which) (?:year|date|day|month|century|decade))|(how many)|(how (?:much|long|old|far|large)"
     r"|what percent\w*)|(who|whom|whose)|(where)|(which)|(what(?! (?:is|are|was|were|do|does|did)\b))|(what)|(how)|(why))\b"
@@ -191,3 +194,14 @@ def text_features(questions: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
         "sentence against best": (sentence[first] - best_sentence) / scale,
     }
     return pd.DataFrame(features, index=spans.index, dtype=float)
+
+
+def against_rivals(texts: pd.DataFrame, probability: pd.Series, ids: pd.Series) -> pd.DataFrame:
+    """How far some text features stand above their mean for the question, weighted by probability."""
+    own, question = texts[_COMPARED], pd.factorize(ids)[0]
+    weights = probability.to_numpy().clip(1e-30)
+    means = [
+        (np.bincount(question, weights * own[name].to_numpy()) / np.bincount(question, weights))
+        for name in own
+    ]
+    return (own - np.column_stack(means)[question]).round(4).add_suffix(", against rivals")

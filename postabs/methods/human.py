@@ -5,15 +5,12 @@ from typing import ClassVar
 
 import pandas as pd
 
-from postabs.data.errors import InputError
-from postabs.methods.base import Method
+from postabs.methods.base import Method, check_count
 from postabs.methods.retop import REToP
 
 
 def options(evidence: pd.DataFrame, preference: pd.Series, n: int) -> pd.DataFrame:
     """Each question's `n` most preferred distinct answers, numbered in `option`."""
-    if not isinstance(n, int) or n < 1:
-        raise InputError(f"n must be a whole number of options, not {n}")
     ranked = evidence.assign(preference=preference).sort_values("preference", ascending=False, kind="stable")
     offered = ranked.drop_duplicates(["id", "answer_key"]).groupby("id").head(n)
     return offered.assign(option=offered.groupby("id").cumcount() + 1)
@@ -27,6 +24,9 @@ class HumanIntervention(Method):
     name: ClassVar[str] = "hi"
     needs_a_person: ClassVar[bool] = True
 
+    def __post_init__(self) -> None:
+        check_count(self.n, "options")
+
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
         return options(evidence, evidence["probability"], self.n).assign(confidence=1.0)
 
@@ -39,6 +39,10 @@ class HumanOnREToP(REToP):
     name: ClassVar[str] = "hi-retop"
     needs_a_person: ClassVar[bool] = True
     cheap: ClassVar[tuple[str, ...]] = ("alpha", "n")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count(self.n, "options")
 
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
         offered = options(evidence, self.confidence(evidence), self.n)

@@ -9,14 +9,16 @@ import pandas as pd
 
 from postabs.data.text import NULL_KEY
 from postabs.methods.base import SPAN, Method
-from postabs.methods.features import score_features, text_features
+from postabs.methods.features import against_rivals, score_features, text_features
 from postabs.methods.learned import Learned, null_probability
+from postabs.methods.merge import merged_probability
 from postabs.methods.registry import by_label
 from postabs.methods.trees import Trees
 
 if TYPE_CHECKING:
     from postabs.models.reader import Reader
 
+_LONG_SHOT = 0.01
 _PLAIN_COLUMNS = {*SPAN, "answer_key", "work", "rank", "score", "start_logprob", "end_logprob", "null_score"}
 
 
@@ -50,13 +52,16 @@ class Reranker(Learned):
             )
             spans[edge] -= np.log1p(-to_null.clip(upper=1 - 1e-6))
         spans = spans[spans["answer_key"] != NULL_KEY]
-        distinct = candidates.drop_duplicates(
-            ["id", "answer_key"]
-        )  # equal answers are right or wrong together
+        # Equal answers are right or wrong together, and a long shot almost never wins.
+        distinct = candidates[
+            (merged_probability(candidates) > _LONG_SHOT) | (candidates["rank"] == 1)
+        ].drop_duplicates(["id", "answer_key"])
         features = pd.DataFrame({"probability of no answer": null}).loc[distinct.index]
-        if len(spans):
-            described = spans.loc[spans.index.intersection(distinct.index)]
-            features = features.join([score_features(spans), text_features(questions, described)])
+        if len(described := spans.loc[spans.index.intersection(distinct.index)]):
+            scores, texts = score_features(spans).loc[described.index], text_features(questions, described)
+            features = features.join(
+                [scores, texts, against_rivals(texts, scores["merged probability"], described["id"])]
+            )
         for label, method in self._others.items():
             evidence = method.gather(questions, candidates, reader)
             scores = (
@@ -78,11 +83,11 @@ class Reranker(Learned):
 
         model = HistGradientBoostingClassifier(
             learning_rate=0.05,
-            max_iter=int(np.clip(2.5 * np.sqrt(right.sum()), 60, 300)),
-            max_depth=5,
+            max_iter=int(np.clip(2.7 * np.sqrt(right.sum()), 60, 300)),
+            max_depth=6,
             min_samples_leaf=40,
             l2_regularization=10,
-            max_features=0.3,
+            max_features=0.2,
             early_stopping=False,
             random_state=0,
         ).fit(features, right)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from postabs.data.errors import InputError
+from postabs.data.questions import without_labels
 from postabs.data.text import NULL_KEY, answer_key
 
 
@@ -23,7 +24,7 @@ class OwnReader:
         return False  # unknown until it has read; its empty answers say so
 
     def read(self, questions: pd.DataFrame, no_answer: bool | None = None) -> pd.DataFrame:
-        table = self.reader.read(questions).reset_index(drop=True)
+        table = self.reader.read(without_labels(questions)).reset_index(drop=True)
         if missing := {"id", "text", "probability"} - set(table):
             raise InputError(f"{self.name}: read returned no '{missing.pop()}' column")
         asked = questions.set_index("id").loc[table["id"]]

@@ -1,0 +1,212 @@
+import csv
+import gzip
+import json
+
+import datasets
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from postabs import InputError, load
+from postabs.data import files, named, records
+
+ROWS = [
+    ["id", "question", "context", "answer"],
+    ["0042", "Which code; or mark?", 'The code is NA, said "José".\nIt is short.', "NA"],
+    ["1e5", "What is it?", "It is TRUE, not None or null.", "TRUE"],
+]
+EXPECTED = [[key, question, context, [answer]] for key, question, context, answer in ROWS[1:]]
+
+
+def core(questions):
+    return questions[["id", "question", "context", "answers"]].to_numpy().tolist()
+
+
+def write_csv(path, rows=ROWS, encoding="utf-8", **dialect):
+    with path.open("w", newline="", encoding=encoding) as file:
+        csv.writer(file, **dialect).writerows(rows)
+    return path
+
+
+def write_xlsx(path, rows):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on another sheet"])
+    sheet = book.create_sheet()
+    for row in rows:
+        sheet.append(row)
+    book.save(path)
+    return path
+
+
+LAYOUTS = {
+    "clean": ROWS,
+    "header case and spaces": [[" ID", "Question ", "PASSAGE", "Gold_Answer"], *ROWS[1:]],
+    "title": [["Questions, 2026"], [], *ROWS],
+    "empty rows": [ROWS[0], [], ROWS[1], [""] * 4, ROWS[2], [""] * 4],
+    "empty columns": [["", *row, ""] for row in ROWS],
+    "header repeated": [*ROWS[:2], ROWS[0], ROWS[2]],
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_csv_as_people_save_it(tmp_path, layout, delimiter, encoding, ending):
+    path = write_csv(
+        tmp_path / "q.CSV", LAYOUTS[layout], encoding, delimiter=delimiter, lineterminator=ending
+    )
+    assert core(load(path)) == EXPECTED
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_xlsx_as_people_save_it(tmp_path, layout):
+    assert core(load(write_xlsx(tmp_path / "q.xlsx", LAYOUTS[layout]))) == EXPECTED
+
+
+def test_every_other_source_gives_the_same(tmp_path):
+    frame = pd.DataFrame(ROWS[1:], columns=ROWS[0])
+    lines = [json.dumps(row) for row in frame.to_dict("records")]
+    passages = [
+        {"context": c, "qas": [{"id": i, "question": q, "answers": [{"text": a}]}]} for i, q, c, a in ROWS[1:]
+    ]
+    mrqa = [{"context": c, "qas": [{"qid": i, "question": q, "answers": [a]}]} for i, q, c, a in ROWS[1:]]
+    frame.to_parquet(tmp_path / "a.parquet")
+    (tmp_path / "b.jsonl").write_bytes(("\ufeff" + "\r\n\r\n".join(lines)).encode())
+    (tmp_path / "c.json").write_text(f"[{','.join(lines)}]")
+    (tmp_path / "d.json").write_text(json.dumps({"data": [{"paragraphs": passages}]}))
+    (tmp_path / "e.jsonl.gz").write_bytes(
+        gzip.compress("\n".join(map(json.dumps, [{"header": {}}, *mrqa])).encode())
+    )
+    (tmp_path / "f.jsonl").write_text("\n".join(map(json.dumps, mrqa)))
+    for source in [*tmp_path.iterdir(), frame, datasets.Dataset.from_pandas(frame), frame.to_dict("records")]:
+        assert core(load(source)) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_an_encoding_is_named_and_never_guessed(tmp_path, encoding):
+    path = write_csv(tmp_path / "q.csv", encoding=encoding)
+    with pytest.raises(InputError, match="--encoding"):
+        load(path)
+    assert core(load(path, encoding=encoding)) == EXPECTED
+
+
+def test_integer_and_missing_ids():
+    table = pd.DataFrame({"id": [2, None, 7], "question": ["a?", "b?", "c?"], "context": "x"})
+    assert load(table)["id"].tolist() == ["2", "_2", "7"]
+    assert load(table.drop(columns="id"))["id"].tolist() == ["1", "2", "3"]
+
+
+def test_one_id_for_two_questions_is_named():
+    with pytest.raises(InputError, match="row 2: id 'k'"):
+        load(pd.DataFrame({"id": "k", "question": ["a?", "b?"], "context": "x"}))
+
+
+def test_the_same_question_on_two_passages_is_two_questions():
+    assert load(pd.DataFrame({"question": "a?", "context": ["x", "y"]}))["passage_id"].tolist() == [0, 1]
+
+
+def test_tables_that_were_loaded_apart_can_be_joined():
+    one, two = (load([{"id": key, "question": "a?", "context": key}]) for key in "xy")
+    assert load(pd.concat([one, two]))["passage_id"].tolist() == [0, 1]
+
+
+def test_repeated_rows_are_several_labels_and_a_span_wins():
+    table = pd.DataFrame({"question": [*"aaab"], "context": "x y NONE", "answer": ["NONE", "x", "y", "NONE"]})
+    questions = load(table, no_answer_text="NONE")
+    assert questions["answers"].tolist() == [["x", "y"], []]
+    assert questions["context"].tolist() == ["x y"] * 2
+    assert questions.attrs["conflicting_labels"] == 1
+
+
+def test_a_blank_answer_is_unlabelled_not_unanswerable():
+    assert load([{"question": "a?", "context": "x", "answer": ""}])["answers"].tolist() == [None]
+
+
+def test_a_long_document_is_stored_once():
+    questions = load([{"question": f"q{n}?", "context": "word " * 1000 + str(n * 0)} for n in range(500)])
+    assert len(set(map(id, questions["context"]))) == 1
+
+
+def test_a_limit_is_a_seeded_sample(sample):
+    ids = load(limit=20)["id"].tolist()
+    assert ids == load(limit=20)["id"].tolist() != load(limit=20, seed=1)["id"].tolist()
+    assert ids != sample["id"].head(20).tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"question,body\nq,c\n", "no 'context' column"),
+        ("a.csv", b"question,context\nq,c,d\n", "row 2: more cells"),
+        ("a.csv", b'question,context\nq,"c\n', "quotation mark"),
+        ("a.csv", b"question,context\n,c\n", "row 2: the question is empty"),
+        ("a.csv", b"question,context,Context\nq,c,d\n", "two columns"),
+        ("a.csv", b"question,context\n", "holds no questions"),
+        ("a.json", b'{"data": [', "line 1: not JSON"),
+        ("a.json", b'{"data": [{"paragraphs": [{"qas": []}]}]}', "paragraph 1: no 'context'"),
+        ("a.json", b"[" * 100_000, "nested too deeply"),
+        ("a.jsonl", b'{"question": "q", "context": "c"}\n{"ques', "line 2: not JSON"),
+        (
+            "a.jsonl",
+            b'{"question": "q", "context": "c", "answers": ' + b"[" * 600 + b"]" * 600 + b"}",
+            "nested",
+        ),
+        ("a.jsonl", b'{"question": "\\ud800", "context": "c"}', "surrogate"),
+        ("a.json.gz", gzip.compress(b"[]" * 99)[:15], "cannot be read"),
+        ("a.xlsx", b"PK", "cannot be read"),
+        ("a.parquet", b"PAR1", "a.parquet"),
+        ("a.doc", b"", "unknown format"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_files_name_the_place_and_the_cause(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=message) as error:
+        load(tmp_path / name)
+    assert name in str(error.value)
+
+
+def test_limits(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="over the limit"):
+        load([{"question": "q", "context": "x" * (records.MAX_PASSAGE_CHARACTERS + 1)}])
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 2**20)
+    (tmp_path / "a.json.gz").write_bytes(gzip.compress(b" " * 2**21))
+    pd.DataFrame({"question": "q", "context": ["x" * 2**21]}).to_parquet(tmp_path / "a.parquet")
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match="limit of 1 MiB unpacked"):
+            load(path)
+
+
+texts = st.text(st.characters(exclude_categories=["Cs"]), min_size=1).filter(str.strip)
+
+
+@given(st.lists(st.tuples(texts, texts), min_size=1, max_size=4), st.sampled_from(",;\t"))
+def test_any_text_survives_a_csv(tmp_path_factory, pairs, delimiter):
+    rows = [[str(number), *pair] for number, pair in enumerate(pairs)]
+    path = write_csv(tmp_path_factory.mktemp("any") / "q.csv", [ROWS[0][:3], *rows], delimiter=delimiter)
+    assert load(path)[["id", "question", "context"]].to_numpy().tolist() == rows
+
+
+def test_named_sets_in_the_hubs_schema(tmp_path, monkeypatch):
+    monkeypatch.delenv("POSTABS_DATA", raising=False)
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    squad = {"id": ["a", "b"], "title": "T", "context": "x y", "question": ["p?", "q?"]}
+    squad["answers"] = [{"text": ["y"], "answer_start": [2]}, {"text": [], "answer_start": []}]
+    mrqa = {
+        "subset": ["DROP", "RACE"],
+        "qid": ["c", "d"],
+        "context": "x",
+        "question": "p?",
+        "answers": [["x"]] * 2,
+    }
+    for name, split, rows in [("squad2", "validation", squad), ("drop", "test", mrqa)]:
+        (folder := tmp_path / name / "plain_text").mkdir(parents=True)
+        pd.DataFrame(rows).to_parquet(folder / f"{split}-00000-of-00001.parquet")
+        monkeypatch.setitem(named.NAMED, name, named.NAMED[name]._replace(repository=str(folder.parent)))
+    assert load("squad2")[["answers", "answer_start", "group"]].to_numpy().tolist() == [
+        [["y"], 2, "T"],
+        [[], -1, "T"],
+    ]
+    assert load("DROP")[["id", "normaliser"]].to_numpy().tolist() == [["c", "squad"]]

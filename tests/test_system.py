@@ -1,0 +1,182 @@
+import json
+from dataclasses import dataclass
+
+import pandas as pd
+import pytest
+
+import postabs
+from postabs import CannotCertify, InputError, System, load
+from postabs.evaluation.selective import answering_stage
+
+RISK = 0.45  # the sample is hard, and has only 200 questions
+
+
+@pytest.fixture(scope="module")
+def system(reader, sample):
+    return System(reader, ["merge", "reranker"]).fit(sample, RISK, quiet=True)
+
+
+@pytest.fixture(scope="module")
+def sheet(system, sample):
+    return system.answer(sample)
+
+
+def test_answers_are_those_that_were_certified(system, sheet):
+    stages = system.run.result().stages("merge+reranker")
+    by = answering_stage(stages, system.certificate.thresholds["span"])
+    assert sheet["stage"].tolist() == [["reader", "merge", "reranker", ""][stage] for stage in by]
+    assert set(sheet["status"]) == {"answered", "abstained"}
+    assert 100 * (sheet["status"] == "answered").mean() == pytest.approx(system.certificate.coverage)
+    assert (sheet["answer"][sheet["status"] == "abstained"] == "").all()
+
+
+def test_ask_agrees_with_answer(system, sheet, sample):
+    for row in sheet.drop_duplicates("stage").index:
+        asked = system.ask(sample["question"][row], sample["context"][row])
+        assert asked.tolist() == pytest.approx(sheet.loc[row, asked.index].tolist(), abs=1e-4)
+    assert system.ask("Who?", " ")["status"] == "abstained"
+
+
+def test_a_stage_sees_only_what_is_still_abstained(reader, sample):
+    seen = []
+
+    @dataclass
+    class Watcher(postabs.Merge):
+        def score(self, questions, candidates, reader):
+            seen.append(questions["id"].tolist())
+            return candidates
+
+    watched = System(reader, [Watcher()]).fit(sample, RISK, quiet=True)
+    seen.clear()
+    sheet = watched.answer(sample[:60])
+    assert seen == [sheet["id"][sheet["stage"] != "reader"].tolist()]
+    watched.answer(sample[:60][sheet["stage"] == "reader"])
+    assert len(seen) == 1
+
+
+def test_every_row_and_column_is_kept(system):
+    table = pd.DataFrame(
+        {"Title": [*"aba"], "Question": ["Who won?", "Who lost?", "Who won?"], "context": "Ann beat Bob."}
+        | {"answer": ["0042", "NA", ""], "status": "open", "group": [3, 1, 2]}
+    )
+    sheet = system.answer(table)
+    assert list(sheet)[:7] == ["id", "question", "answer", "status", "stage", "confidence", "option_1"]
+    assert sheet["id"].tolist() == ["1", "2", "1"]
+    own = sheet[["Title", "question", "context", "answer_input", "status_input", "group"]]
+    assert own.to_numpy().tolist() == table.to_numpy().tolist()
+
+
+def test_options_do_not_overlap(sheet):
+    for row in sheet[sheet["status"] == "abstained"].to_dict("records"):
+        spans = []
+        for number in (n for n in "123" if row[f"option_{n}"]):
+            sentence = row[f"sentence_{number}"]
+            assert f"⟦{row[f'option_{number}']}⟧" in sentence
+            start = row["context"].index(sentence.replace("⟦", "").replace("⟧", "")) + sentence.index("⟦")
+            spans += range(start, start + len(row[f"option_{number}"]))
+        assert spans and len(spans) == len(set(spans))
+
+
+def test_save_and_load(system, sheet, sample, tmp_path):
+    system.save(tmp_path)
+    loaded = System.load(tmp_path)
+    assert "model" not in vars(loaded.reader.encoder)
+    assert repr(loaded) == repr(system)
+    assert loaded.answer(sample).equals(sheet)
+    assert {path.suffix for path in tmp_path.rglob("*.*")} == {".json", ".safetensors", ".txt", ".png"}
+    loaded.save(tmp_path)
+    assert repr(System.load(tmp_path)) == repr(system)
+
+
+def test_thresholds_apply_to_nothing_else(system, sample, candidates, reader, tmp_path):
+    system.save(tmp_path)
+    loaded = System.load(tmp_path)
+    loaded.reader = postabs.Reader("mini", precision="bf16")
+    with pytest.raises(InputError, match="other reader settings"):
+        loaded.ask("Who?", "Ann")
+
+    postabs.Reranker().fit(sample, candidates, reader).save(tmp_path / "stage-2")
+    with pytest.raises(InputError, match="reranker is not the one"):
+        System.load(tmp_path)
+
+    manifest = tmp_path / "postabs.json"
+    manifest.write_text(manifest.read_text().replace("fp32", "bf16"))
+    with pytest.raises(InputError, match="edited"):
+        System.load(tmp_path)
+
+
+def test_a_cascade_is_pinned_and_loads_only_when_reached(reader, sample, sheet, tmp_path):
+    System(reader, ["cascade"]).fit(sample[:30], 0.7, quiet=True).save(tmp_path)
+    stored = json.loads((tmp_path / "postabs.json").read_text())["frozen"]["settings"]["methods"]["cascade"]
+    assert len(stored["model"].partition("@")[2]) == 40
+    loaded, surest = System.load(tmp_path), sample.loc[sheet["confidence"].idxmax()]
+    assert loaded.ask(surest["question"], surest["context"])["stage"] == "reader"
+    assert not loaded.methods["cascade"]._loaded
+
+
+def test_no_answer_is_a_status_of_its_own(strong):
+    names = ["Ann", "Bob", "Kim", "Joe", "Eve", "Max", "Sam", "Tom"]
+    asked = [("Who won the race?", True), ("Which planet is largest?", False)]
+    rows = [
+        {"question": q, "context": f"{name} won the race.", "answers": [name] * has}
+        for name in names
+        for q, has in asked
+    ]
+    fitted = System(strong).fit(rows, 0.5, quiet=True)
+    assert list(fitted.certificate.thresholds) == ["span", "no answer"]
+    assert fitted.answer(rows[:2])[["answer", "status"]].to_numpy().tolist() == [
+        ["Ann", "answered"],
+        ["", "no_answer"],
+    ]
+
+
+def test_any_confidence_can_be_the_first_stage(reader, sample):
+    fitted = System(reader, ["reranker"], maxprob=False).fit(sample, RISK, quiet=True)
+    assert (fitted.answer(sample)["stage"] == "reranker").sum() == fitted.certificate.stages[
+        "answered"
+    ].item()
+
+
+def test_refitting_certifies_on_other_groups(reader, sample):
+    method = postabs.Reranker()
+    fitted = System(reader, [method]).fit(sample, 0.6, refit=True, quiet=True)
+    assert (fitted.certificate.questions, fitted.certificate.groups) == (100, 20)
+    assert fitted.methods["reranker"].fitted[1]["questions"] == 100
+    assert method.model == "mini-reranker"
+
+
+def test_the_labels_are_described_before_any_model_loads(capsys):
+    context = "Ann " + "really " * 40 + "won."
+    answers = [("a", "Ann"), ("a", "-"), ("b", "Zed"), ("c", context), ("d", "-")]
+    table = load([{"question": q, "context": context, "answer": a} for q, a in answers], no_answer_text="-")
+    unfitted = System("mini")
+    with pytest.raises(CannotCertify, match="takes 29 labels, and there are 4"):
+        unfitted.fit(table, 0.1)
+    said = capsys.readouterr().out
+    for fact in (
+        "groups: 1",
+        "without an answer: 1",
+        "wins): 1",
+        "passage: 1",
+        "tokens): 1",
+        "enough labels: no",
+    ):
+        assert fact in said
+    assert "model" not in vars(unfitted.reader.encoder)
+    with pytest.raises(InputError, match="no certified threshold"):
+        unfitted.ask("Who?", "Ann")
+
+
+def test_reviews_fit_but_never_certify(reader, sample, sheet):
+    reviewed = sheet[:100].assign(typed_answer=sample["answers"].str[0])
+    labels = postabs.Review(reviewed).labels()
+    for source in (labels, postabs.Review(reviewed).merged()):
+        with pytest.raises(InputError, match="certify"):
+            System(reader).fit(source, 0.6)
+    fitted = System(reader).fit(sample[80:], 0.6, reviews=labels, quiet=True)
+    assert (fitted.certificate.questions, fitted.methods["reranker"].fitted[1]["questions"]) == (120, 80)
+
+
+def test_a_person_is_not_a_stage(reader):
+    with pytest.raises(InputError, match="needs a person"):
+        System(reader, ["hi"])
