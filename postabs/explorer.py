@@ -1,4 +1,4 @@
-"""The notebook explorer: pick a run and a method, move the threshold and alpha, and step through questions."""
+"""The explorer: pick a run and a method, move the threshold and alpha, and step through questions."""
 
 import io
 from collections.abc import Mapping
@@ -92,9 +92,10 @@ class Explorer(widgets.VBox):
         picture = io.BytesIO()
         self._ax.figure.figure.savefig(picture, format="png", dpi=100, pil_kwargs={"compress_level": 1})
         self.picture.value = picture.getvalue()
+        right = rescued["after", "correct"].sum()
         self.counts.value = (
             f"The reader answers {row['given coverage']:.1f}% of {len(self._result.questions)} questions. "
-            f"{escape(name)} answers <b>{len(rescued)}</b> more, {rescued['after', 'correct'].sum()} of them right, "
+            f"{escape(name)} answers <b>{len(rescued)}</b> more, {right} of them right, "
             f"for an improvement of <b>{row['improvement']:.2f}</b> points."
         )
         self._show_question(rescued)
@@ -111,9 +112,8 @@ class Explorer(widgets.VBox):
         lines = [f"<b>{escape(question['question'])}</b>", f"Gold: {escape(' | '.join(question['answers']))}"]
         for side in ("before", "after"):
             answer, verdict = row[side], "right" if row[side, "correct"] else "wrong"
-            lines.append(
-                f"{side.title()}: {escape(answer['text'] or '(no answer)')} ({answer['confidence']:.2f}, {verdict})"
-            )
+            text = escape(answer["text"] or "(no answer)")
+            lines.append(f"{side.title()}: {text} ({answer['confidence']:.2f}, {verdict})")
         lines.append(marked_passage(question["context"], candidates[candidates["id"] == row.name]))
         self.passage.value = "<br>".join(lines)
 

@@ -193,7 +193,7 @@ class Result:
     def by_stage(
         self, method: str, thresholds: Sequence[float] | np.ndarray = THRESHOLDS, first: str = GIVEN
     ) -> pd.DataFrame:
-        """At each threshold: the coverage that each stage adds, the risk, and the extra reader passes really paid."""
+        """At each threshold: each stage's coverage, the risk, and the extra reader passes really paid."""
         levels, names, stages = np.unique(thresholds), self._names(method, first), self.stages(method, first)
         answered, wrong = sweep(stages, levels)
         table = pd.DataFrame(
@@ -260,6 +260,10 @@ class Result:
         table = pd.concat({"before": self[GIVEN], "after": self[method]}, axis=1)
         return table[analyses.rescued(self[GIVEN], self[method], threshold)]
 
+    def outcomes(self, method: str | None = None, threshold: float = 0.5) -> pd.DataFrame:
+        """The paper's Figure 1."""
+        return analyses.outcomes(self[GIVEN], self[method], threshold)
+
     def original_confidence(
         self, method: str | None = None, threshold: float = 0.5, bins: int = 10
     ) -> pd.DataFrame:
@@ -310,7 +314,7 @@ def evaluate(
     attempts: pd.DataFrame | Sequence[pd.DataFrame] | None = None,
     match: Match = "exact",
 ) -> Result:
-    """Grade the reader's answers and the methods' attempts. A question that has no row counts as abstained."""
+    """Grade the reader's answers and the methods' attempts. A question with no row counts as abstained."""
 
     def graded(table: pd.DataFrame) -> pd.DataFrame:
         if "answers" not in questions and "correct" in table:

@@ -161,7 +161,7 @@ class Review:
         self.sheet, self.encoding = sheet, "utf-8"
 
     def merged(self, into: Any = None) -> pd.DataFrame:
-        """The answers with people's as stage `human`. `into` is the whole sheet, if this one is a part of it."""
+        """The answers with people's as stage `human`. `into` is the whole sheet, if this is a part."""
         verdicts = self.verdicts()
         whole = self if into is None else Review(into, self.encoding)
         sheet = whole.sheet.reset_index(drop=True)

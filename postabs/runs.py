@@ -107,7 +107,7 @@ class Run:
         return pick_options(graded.fillna({"correct": False, "f1": 0.0}).astype({"correct": bool}))
 
     def result(self, *methods: Method | str) -> Result:
-        """Compare stored methods by name, or any method that the evidence serves, on the questions all have scored.
+        """Compare stored methods by name, or any that the evidence serves, on the questions all have scored.
 
         With no arguments: the stored methods that cover the whole run.
         """
@@ -167,8 +167,9 @@ def read(
     questions: pd.DataFrame, reader: "Reader", cache: Path | None = None
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """`reader.read`, resumable through `cache`; and the settings and seconds that it took."""
-    settings = reader.settings | {"no_answer": reader.uses_no_answer(questions), "revision": reader.revision}
-    reading = partial(reader.read, no_answer=settings["no_answer"])
+    no_answer = reader.uses_no_answer(questions)
+    settings = reader.settings | {"no_answer": no_answer, "revision": reader.revision}
+    reading = partial(reader.read, no_answer=no_answer)
     candidates, seconds = in_chunks(reading, questions, cache, settings, "Reading")
     return candidates, settings | {"seconds": seconds}
 

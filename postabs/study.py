@@ -10,15 +10,11 @@ from postabs.data.named import MRQA_TITLES, NAMED, local_file
 from postabs.data.questions import load
 from postabs.data.shipped import STRONG_READER
 from postabs.models.processes import is_main_process
-from postabs.models.reader import Reader
 from postabs.runs import Run, run
 
 SQUAD2 = "SQuAD2"
 CHEAP = ["hi", "merge", "calibrator", "reranker"]
-# `mini` reads in fp32. Every other model runs in bf16, which halves the time.
-SLOW = [
-    f"{name},precision=bf16" for name in ("retop", "hi-retop", "ensemble-mean", "ensemble-max", "cascade")
-]
+SLOW = ["retop", "hi-retop", "ensemble-mean", "ensemble-max", "cascade"]
 
 
 def _samples(title: str) -> dict[str, int]:
@@ -35,7 +31,7 @@ def _with_articles(questions: pd.DataFrame) -> pd.DataFrame:
 
 def record_set(title: str, cache: Path, whole: bool = False) -> Run:
     if title == SQUAD2:
-        return run(load("squad2"), Reader(STRONG_READER, precision="bf16"), CHEAP, cache=cache)
+        return run(load("squad2"), STRONG_READER, CHEAP, cache=cache)
     questions = _with_articles(load(title)) if title == "SQuAD" else load(title)
     methods = [*SLOW, *CHEAP]
     return run(questions, "mini", methods, samples=None if whole else _samples(title), cache=cache)

@@ -34,7 +34,7 @@ def describe_labels(questions: pd.DataFrame, reader: Any, max_risk: float, confi
 
 
 def describe_matches(questions: pd.DataFrame, candidates: pd.DataFrame, match: Match) -> str:
-    """The accuracy of the reader's spans under each rule, and those that the chosen rule only just rejects."""
+    """The accuracy of the reader's spans under each rule, and those that the chosen rule just rejects."""
     top = candidates[(candidates["rank"] == 1) & (candidates["answer_key"] != NULL_KEY)]
     rules = {rule_name(rule): rule for rule in (*_RULES, match)}
     graded = {name: grade(questions, top, rule) for name, rule in rules.items()}

@@ -1,4 +1,4 @@
-"""A reader and methods in sequence, with a certified threshold: it answers, or abstains and offers options."""
+"""A reader and methods in sequence, with a certified threshold: it answers, or offers options."""
 
 from collections.abc import Iterable
 from copy import copy
@@ -27,7 +27,7 @@ READER = "reader"  # the name of the first stage
 
 
 class System:
-    """Each stage sees only what is still abstained. Without `maxprob`, the first method is the first stage."""
+    """Each stage sees only what is still abstained. Without `maxprob`, the first method goes first."""
 
     def __init__(
         self,
@@ -133,7 +133,7 @@ class System:
     def _decide(
         self, questions: pd.DataFrame, candidates: pd.DataFrame
     ) -> dict[str, tuple[str, str, str, float]]:
-        """By id: the answer, its status, its stage and its confidence, which for an abstention is the first."""
+        """By id: the answer, its status, its stage and its confidence (for an abstention, the first)."""
         thresholds = self.certified().thresholds
         top = candidates[candidates["rank"] == 1]
         stages = list(self.methods.items())

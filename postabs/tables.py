@@ -49,13 +49,22 @@ def by_threshold(runs: Runs, method: str, thresholds: Sequence[float] = PAPER_TH
 
 
 def totals(runs: Runs, methods: Sequence[Method | str], intervals: bool = False) -> pd.DataFrame:
-    """Table 2 and more: `Result.summary` for each set, on the questions that all of these methods scored."""
+    """`Result.summary` for each set, on the questions that all of these methods scored."""
     tables = {}
     for name, run in runs.items():
         if scored := [method for method in methods if run.serves(method)]:
             result = run.result(*scored)
             tables[name] = result.summary(intervals=intervals).assign(questions=len(result.questions))
     return pd.concat(tables, names=["set"])
+
+
+def total_by_method(runs: Runs, methods: Sequence[str]) -> pd.DataFrame:
+    """Table 2 as the paper lays it out. Each total is on all the questions that its own method scored."""
+    columns = {
+        method: {name: run.result(method).total() for name, run in runs.items() if run.serves(method)}
+        for method in methods
+    }
+    return pd.DataFrame(columns, pd.Index(runs, name="set")).dropna(how="all")
 
 
 def by_alpha(runs: Runs, alphas: Iterable[float] = ALPHAS) -> pd.DataFrame:

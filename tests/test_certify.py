@@ -42,9 +42,7 @@ def test_one_threshold(wrong, count, expected):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("wrong", "count"), [(0, 28), (0, 29), (6, 128), (7, 128), (39, 512), (40, 512)]
-)
+@pytest.mark.parametrize(("wrong", "count"), [(0, 28), (0, 29), (6, 128), (7, 128), (39, 512), (40, 512)])
 def test_one_threshold_agrees_with_mapie(wrong, count):
     """Counts are powers of two, since MAPIE rounds 100 * (1 - 0.96) up to five errors."""
     table = answers(wrong, count)

@@ -31,7 +31,8 @@ def test_run_writes_tables_a_summary_and_a_report(cli, tmp_path):
 def test_a_users_method_and_hostile_text(cli, tmp_path):
     (tmp_path / "mine.py").write_text(
         "class Sure:\n    name = '<i>$\\\\x$'\n"
-        "    def choose(self, evidence):\n        return evidence[evidence['rank'] == 1].assign(confidence=1.0)\n"
+        "    def choose(self, evidence):\n"
+        "        return evidence[evidence['rank'] == 1].assign(confidence=1.0)\n"
     )
     context = "Either Ann or Bob or Kim or Joe or Eve <script>x</script>"
     rows = [
@@ -155,7 +156,8 @@ def test_analysis_loads_no_torch():
 
 def test_offline_cached_models_work_and_others_are_named(candidates):
     done = python(
-        "import postabs\nprint(len(postabs.Reader().read(postabs.load(limit=2))))\npostabs.Reader('nobody/nothing')",
+        "import postabs\nprint(len(postabs.Reader().read(postabs.load(limit=2))))\n"
+        "postabs.Reader('nobody/nothing')",
         HF_HUB_OFFLINE="1",
     )
     assert done.stdout == "20\n"

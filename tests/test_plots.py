@@ -41,6 +41,17 @@ def test_bars_and_regions_show_the_counts(record):
     ]
 
 
+def test_the_first_two_figures_agree_with_the_table(scored):
+    result = scored.result("retop")
+    row, counts = result.improvement("retop", [0.5]).iloc[0], result.outcomes("retop", 0.5)
+    right, wrong, abstained = counts.iloc[-1]
+    assert 100 * wrong / (right + wrong) == pytest.approx(row["risk"])
+    assert 100 * (1 - abstained / 40) == pytest.approx(row["coverage"])
+    assert [bar.get_width() for bar in plots.outcomes(counts).containers[1]] == counts["wrong"].tolist()
+    gap = plots.equal_coverage(result.curve(), row, "retop").collections[0].get_segments()[0]
+    assert gap[1, 1] - gap[0, 1] == pytest.approx(row["improvement"])
+
+
 def test_labels_stay_text(scored):
     ax = plots.risk_coverage({name: scored.result().curve() for name in (r"$\nope$", "_mine")})
     ax.figure.canvas.draw()

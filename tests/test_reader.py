@@ -35,8 +35,9 @@ def test_logits_are_those_of_plain_torch(each, few):
         inputs.char_to_token(top["start"], sequence_index=1),
         inputs.char_to_token(top["end"] - 1, sequence_index=1),
     )
-    assert top["score"] == pytest.approx(output.start_logits[0, first] + output.end_logits[0, last], abs=1e-3)
-    assert top["null_score"] == pytest.approx(output.start_logits[0, 0] + output.end_logits[0, 0], abs=1e-3)
+    starts, ends = output.start_logits[0].tolist(), output.end_logits[0].tolist()
+    assert top["score"] == pytest.approx(starts[first] + ends[last], abs=1e-3)
+    assert top["null_score"] == pytest.approx(starts[0] + ends[0], abs=1e-3)
 
 
 def test_an_answer_in_the_last_of_many_windows(each):

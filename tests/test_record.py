@@ -30,11 +30,7 @@ def test_the_record_was_made_by_the_shipped_models(record, reader):
 def test_live_scores_match_the_record(shared, record, reader):
     questions = postabs.load("squad", limit=36)
     live, stored = postabs.run(questions, reader).result(), record["SQuAD"].result()
-    for name, tolerance in [
-        ("maxprob", 1e-4),
-        ("reranker", 0.03),
-        ("retop", 0.03),
-    ]:  # REToP was recorded in bf16
+    for name, tolerance in [("maxprob", 1e-4), ("retop", 1e-4), ("reranker", 0.03)]:  # trees jump at a split
         mine, theirs = live[name], stored[name].loc[questions["id"]]
         assert np.allclose(mine["confidence"], theirs["confidence"], atol=tolerance, rtol=0)
         assert (mine["correct"] != theirs["correct"]).sum() <= (name != "maxprob")

@@ -83,7 +83,7 @@ def test_interrupted_training_resumes_to_the_same_weights(tiny_base, rows, tmp_p
 def test_retop_and_the_reranker_train_from_the_command_line(cli, tmp_path):
     assert cli("train", "retop", "sample", "--limit", 12, "--rank", 4, "--out", "aux").status == 0
     assert cli("train", "reranker", "sample", "--limit", 30, "--out", "trees").status == 0
-    assert 24 <= json.loads((tmp_path / "aux/postabs.json").read_text())["examples"] <= 36
+    assert 36 <= json.loads((tmp_path / "aux/postabs.json").read_text())["examples"] <= 48
     methods = ["--method", "retop,model=aux", "--method", "reranker,model=trees"]
     assert cli("run", "--limit", 5, *methods, "--out", "run").status == 0
     assert "not a reader" in cli("run", "--reader", "aux", "--out", "run").err

@@ -200,7 +200,7 @@ def train(
     batch_size: int | None = None,
     learning_rate: float | None = None,
     rank: Annotated[
-        int | None, Option(help="Of the LoRA adapter (default 48); 0 trains every weight.")
+        int | None, Option(help="Of the LoRA adapter (48; for retop 24); 0 trains every weight.")
     ] = None,
     layers: Annotated[int | None, Option(help="Keep only this many of the base's layers.")] = None,
     dropout: Annotated[

@@ -28,7 +28,7 @@ def _narrow(evidence: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
 
 
 def _compact(tables: Tables) -> Tables:
-    """No text, and small numbers: row numbers for ids, a question's own count for answer keys, fewer digits."""
+    """No text, and small numbers: row numbers for ids, answer keys counted by question, fewer digits."""
     questions = tables["questions"]
     rows = pd.Index(questions["id"])
     keys = pd.concat(

@@ -1,5 +1,6 @@
 """Progress bars, on standard error."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,4 +9,5 @@ from tqdm import tqdm
 
 def progress(items: Iterable[Any], total: int, description: str, unit: str = "question") -> Iterable[Any]:
     """A bar that shows only for slow work, and only on a terminal or in a notebook."""
-    return tqdm(items, description, total, leave=False, unit=unit, delay=1, disable=None)
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    return tqdm(items, description, total, leave=False, unit=unit, delay=1, disable=not watched)

@@ -151,8 +151,8 @@ def require_labels(questions: pd.DataFrame, purpose: str) -> None:
     if len(unlabelled):
         raise InputError(
             f"{name}: {purpose} needs answers, but {len(unlabelled)} of "
-            f"{len(questions)} questions have none (first: id '{unlabelled.iloc[0]}'); mark unanswerable ones "
-            "with an empty list or --no-answer-text, or use `postabs read`"
+            f"{len(questions)} questions have none (first: id '{unlabelled.iloc[0]}'); mark unanswerable "
+            "ones with an empty list or --no-answer-text, or use `postabs read`"
         )
 
 

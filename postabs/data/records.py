@@ -106,7 +106,7 @@ def questions_table(
     seen: dict[Any, Record] = {}
     passages: dict[str, tuple[str, int]] = {}
     for record in records:
-        row = _checked(record, no_answer_texts) | {"conflict": False}
+        row: Record = _checked(record, no_answer_texts) | {"conflict": False}
         passage = row["context" if "context" in record else "question"]
         # Equal passages share one string, so 500 questions on a document hold it once.
         row["context"], row["passage_id"] = passages.setdefault(passage, (row["context"], len(passages)))

@@ -11,6 +11,18 @@ def rescued(given: pd.DataFrame, attempt: pd.DataFrame, threshold: float) -> pd.
     return (given["confidence"] <= threshold) & (attempt["confidence"] > threshold)
 
 
+def outcomes(given: pd.DataFrame, attempt: pd.DataFrame, threshold: float) -> pd.DataFrame:
+    """Right, wrong and abstained: with no threshold, with one, and after the second attempt."""
+    kept = given["correct"][given["confidence"] > threshold]
+    answers = {
+        "answer everything": given["correct"],
+        "abstain when unsure": kept,
+        "then try again": pd.concat([kept, attempt["correct"][rescued(given, attempt, threshold)]]),
+    }
+    rows = [(right.sum(), (~right).sum(), len(given) - len(right)) for right in answers.values()]
+    return pd.DataFrame(rows, list(answers), ["right", "wrong", "abstained"])
+
+
 def original_confidence(
     given: pd.DataFrame, attempt: pd.DataFrame, threshold: float, bins: int
 ) -> pd.DataFrame:
@@ -36,7 +48,7 @@ def changed_predictions(given: pd.DataFrame, attempt: pd.DataFrame, threshold: f
 
 
 def overlap(given: pd.DataFrame, attempts: Mapping[str, pd.DataFrame], threshold: float) -> pd.DataFrame:
-    """How many abstained questions each combination of methods answers: a row for each region of a Venn diagram."""
+    """How many abstained questions each combination of methods answers: the regions of a Venn diagram."""
     answered = pd.DataFrame({name: rescued(given, attempt, threshold) for name, attempt in attempts.items()})
     regions = pd.MultiIndex.from_product([[True, False]] * len(attempts), names=list(attempts))
     counts = answered[given["confidence"] <= threshold].value_counts()

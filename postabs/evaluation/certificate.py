@@ -20,7 +20,7 @@ def kind_of(answers: pd.DataFrame) -> np.ndarray:
 
 
 def confidence_as(kind: str | np.ndarray, answers: pd.DataFrame) -> np.ndarray:
-    """The first stage settles a question's kind, which keeps the two promises apart. Another kind abstains."""
+    """The first stage settles a question's kind, to keep the two promises apart. Another kind abstains."""
     return np.where(kind_of(answers) == kind, answers["confidence"], 0.0)
 
 

@@ -78,7 +78,7 @@ def threshold_tests(
 def refusal(
     stages: Sequence[Stage], groups: np.ndarray, max_risk: float, confidence: float, size: int
 ) -> CannotCertify:
-    """Why the first test failed, which risk would pass it, and how many labels would do in place of `size`."""
+    """Why the first test failed, which risk would pass it, and how many labels would do instead of `size`."""
     opening = f"Cannot certify {100 * max_risk:g}% risk"
     tests = threshold_tests(stages, groups, max_risk, confidence, most=1)
     if tests.empty:

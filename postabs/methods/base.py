@@ -43,7 +43,7 @@ def check_count(n: Any, of: str) -> None:
 
 
 class Method:
-    """A second attempt at abstained questions. Subclasses write `choose`, and `score` if they need more evidence."""
+    """A second attempt at abstained questions. Subclasses write `choose`, and `score` for more evidence."""
 
     name: ClassVar[str]
     cheap: ClassVar[tuple[str, ...]] = ()  # settings that only `choose` reads
@@ -122,7 +122,7 @@ class Method:
         )
 
     def provenance(self) -> dict[str, Any]:
-        """Which models `score` uses: their `revision`, and for a fitted one the `reader` it was fitted for."""
+        """Which models `score` uses: their `revision`, and the `reader` that they were fitted for."""
         return {}
 
     @property
@@ -136,4 +136,6 @@ class Method:
             for key, value in self.settings.items()
             if key not in self.cheap and value != getattr(type(self), key, None)
         }
-        return vars(scorer).get("family", scorer.name) + (f"-{fingerprint(changed)[:8]}" if changed else "")
+        return vars(scorer).get("family", vars(scorer).get("name", self.name)) + (
+            f"-{fingerprint(changed)[:8]}" if changed else ""
+        )

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Cascade(Method):
-    """`model` reads with the first reader's settings (and `precision`, unless given); its equal answers merge."""
+    """`model` reads with the first reader's settings (`precision` aside), and its equal answers merge."""
 
     model: str = STRONG_READER
     precision: str | None = None
@@ -32,10 +32,8 @@ class Cascade(Method):
     def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
         from postabs.models.reader import Reader
 
-        settings = (reader.settings | {"device": reader.device} if reader else {}) | {
-            "name": self.model,
-            "tau": 0.0,
-        }
+        settings: dict[str, Any] = reader.settings | {"device": reader.device} if reader else {}
+        settings |= {"name": self.model, "tau": 0.0}
         settings |= {"precision": self.precision} if self.precision else {}
         if (key := repr(settings)) not in self._loaded:
             self._loaded = {key: Reader(**settings)}

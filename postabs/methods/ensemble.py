@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def pool(spans: pd.DataFrame, versions: pd.Series) -> pd.DataFrame:
-    """Each span's `mean` and `max` probability over a question's versions. Where it is absent it counts as 0."""
+    """Each span's `mean` and `max` probability over a question's versions. An absent span counts as 0."""
     by_span = spans.groupby([*SPAN, "text", "answer_key"], sort=False)["probability"]
     pooled = by_span.agg(mean="sum", max="max").reset_index()
     pooled["mean"] /= pooled["id"].map(versions).astype(float)
@@ -49,7 +49,7 @@ class EnsembleMean(Method):
         return {"revision": checkpoint.revision, "pinned": {"model": checkpoint.pinned}}
 
     def paraphrases(self, questions: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
-        """The paraphrases that are used: `id, paraphrase, similarity, work`. The question itself comes first."""
+        """The paraphrases that are used: `id, paraphrase, similarity, work`. The question comes first."""
         from postabs.models.paraphraser import Paraphraser
 
         self._paraphraser = self._paraphraser or Paraphraser(

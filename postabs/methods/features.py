@@ -36,8 +36,9 @@ _COMPARED = ["answer length", "capitalised share", "numbers"] + [
     f"question words {where}" for where in ("in answer", "just before", "just after", "nearby", "in sentence")
 ]
 _QUESTION_KINDS = re.compile(
-    r"\b(?:(when|(?:what|which) (?:year|date|day|month|century|decade))|(how many)|(how (?:much|long|old|far|large)"
-    r"|what percent\w*)|(who|whom|whose)|(where)|(which)|(what(?! (?:is|are|was|were|do|does|did)\b))|(what)|(how)|(why))\b"
+    r"\b(?:(when|(?:what|which) (?:year|date|day|month|century|decade))|(how many)"
+    r"|(how (?:much|long|old|far|large)|what percent\w*)|(who|whom|whose)|(where)|(which)"
+    r"|(what(?! (?:is|are|was|were|do|does|did)\b))|(what)|(how)|(why))\b"
 )
 
 
@@ -144,12 +145,12 @@ def text_features(questions: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
         hits = in_question[words.stems]
         weights = hits * words.rarity
         by_sentence = np.bincount(words.sentence, weights)
-        kind = _QUESTION_KINDS.search(question.lower())
+        asks = _QUESTION_KINDS.search(question.lower())
 
         bounds[rows, :2] = np.searchsorted(words.starts, edges[rows] + [1, 0]) - 1 + offset
         bounds[rows, 2:] = offset, offset + len(hits)
         facts[rows] = (
-            kind.lastindex if kind else 0,
+            asks.lastindex if asks else 0,
             len(content),
             sum(content) / (len(content) or 1),
             by_sentence.max(),

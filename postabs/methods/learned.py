@@ -1,4 +1,4 @@
-"""What the calibrator and the reranker share: trees that are fitted on graded candidates, saved and loaded."""
+"""What the calibrator and the reranker share: trees fitted on graded candidates, saved and loaded."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path

@@ -106,8 +106,8 @@ class Checkpoint:
         model, missing = self.load(transformers.AutoModelForQuestionAnswering, num_labels=2, **depth)
         if missing and not new_head:
             raise InputError(
-                f"{self.name}: has no trained answer head; use a checkpoint fine-tuned for extractive question "
-                f"answering, or train one with `postabs train reader QUESTIONS --base {self.name}`"
+                f"{self.name}: has no trained answer head; use a checkpoint fine-tuned for extractive "
+                f"question answering, or train one with `postabs train reader QUESTIONS --base {self.name}`"
             )
         return model
 

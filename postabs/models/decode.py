@@ -62,6 +62,6 @@ def decode(
     weights = np.exp(table[:, 2] - table[0, 2])
     rows = zip(table.tolist(), (weights / weights.sum()).tolist(), strict=True)
     return [
-        Span(int(start), int(end), *rest, probability, null.sum())
-        for (start, end, *rest), probability in rows
+        Span(int(start), int(end), score, opening, closing, probability, null.sum())
+        for (start, end, score, opening, closing), probability in rows
     ]

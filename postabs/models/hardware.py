@@ -46,8 +46,9 @@ class PackedLinear(torch.nn.Module):
 
 def for_inference(model: Any, precision: str, device: torch.device) -> Any:
     model = model.eval().requires_grad_(False).to(device, DTYPES[precision])
-    on_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if on_x86 and torch.backends.mkldnn.is_available() and (precision == "fp32" or has_fast_bf16(device)):
+    # Without AVX-512, torch's default product is the faster one.
+    avx512 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    if avx512 and torch.backends.mkldnn.is_available() and (precision == "fp32" or has_fast_bf16(device)):
         for name, layer in list(model.named_modules()):
             if type(layer) is torch.nn.Linear:
                 model.set_submodule(name, PackedLinear(layer))
@@ -57,6 +58,6 @@ def for_inference(model: Any, precision: str, device: torch.device) -> Any:
 
 
 def multiply_adds(model: Any) -> float:
-    """Billions of multiply-adds in the linear layers for one token: a cost that no machine's speed affects."""
+    """Billions of multiply-adds in the linear layers for one token: a cost that is the same anywhere."""
     layers = [layer for layer in model.modules() if isinstance(layer, torch.nn.Linear | PackedLinear)]
     return sum(layer.weight.numel() for layer in layers) / 1e9

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from postabs.data.progress import progress
 
-Item, Done = TypeVar("Item"), TypeVar("Done")
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 
 
 def is_main_process() -> bool:

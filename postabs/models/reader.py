@@ -73,8 +73,8 @@ class Reader:
             return unanswerable > 0 or len(labels) == 0
         if unanswerable:
             warnings.warn(
-                f"{unanswerable} questions have no answer, but {self.name} is not known to be trained to say so "
-                f"and will get them wrong. {STRONG_READER} is; if yours is too, turn no_answer on.",
+                f"{unanswerable} questions have no answer, but {self.name} is not known to be trained to say "
+                f"so and will get them wrong. {STRONG_READER} is; if yours is too, turn no_answer on.",
                 stacklevel=3,
             )
         return False

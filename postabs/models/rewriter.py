@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 from huggingface_hub import cached_assets_path
@@ -19,7 +20,14 @@ from postabs.models.hardware import explaining_memory, for_inference, multiply_a
 
 # Asked to paraphrase, Flan-T5 answers the question or invents another. Translating there and back works.
 _ROUND_TRIP = ("Translate English to French: ", "Translate French to English: ")
-_MAX_TOKENS = 96
+_MAX_TOKENS, _SAVE_EVERY = 96, 256
+_ROWS, _ACCELERATOR_ROWS = {"cpu": 120}, 640  # texts times beams in a batch
+
+
+class _BeamCache(transformers.EncoderDecoderCache):
+    def reorder_cache(self, beam_idx: torch.Tensor) -> None:
+        """A text's beams all attend to the same input, so that half of the cache can stay where it is."""
+        self.self_attention_cache.reorder_cache(beam_idx)
 
 
 class Rewriter:
@@ -45,6 +53,7 @@ class Rewriter:
             output = model.generate(
                 inputs.input_ids.to(self.device),
                 attention_mask=inputs.attention_mask.to(self.device),
+                past_key_values=_BeamCache(transformers.DynamicCache(), transformers.DynamicCache()),
                 do_sample=False,
                 num_beams=beams,
                 num_return_sequences=beams,
@@ -56,14 +65,24 @@ class Rewriter:
         work = encoder * inputs.attention_mask.sum(dim=1) + (multiply_adds(model) - encoder) * written
         return tokenizer.batch_decode(output, skip_special_tokens=True), work.tolist()
 
+    def _generate_all(self, texts: list[str], beams: int) -> list[tuple[list[str], float]]:
+        """A batch takes as many steps as its longest output, so texts of one length go together."""
+        order = np.argsort([len(ids) for ids in self._loaded[0](texts).input_ids], kind="stable")
+        size, found = max(_ROWS.get(self.device.type, _ACCELERATOR_ROWS) // beams, 1), {}
+        for batch in (order[at : at + size] for at in range(0, len(order), size)):
+            written, work = self._generate([texts[i] for i in batch], beams)
+            found |= {i: (written[n * beams : (n + 1) * beams], work[n]) for n, i in enumerate(batch)}
+        return [found[i] for i in range(len(texts))]
+
     def _rewrite_batch(self, questions: list[str], n: int) -> list[tuple[list[str], float]]:
-        texts, costs = questions, []
+        rewrites = [([question], 0.0) for question in questions]
         for step, prompt in enumerate(self.prompts, 1):
-            texts, work = self._generate(
-                [prompt + text for text in texts], n if step == len(self.prompts) else 1
-            )
-            costs.append(work)
-        return [(texts[i * n : (i + 1) * n], sum(work[i] for work in costs)) for i in range(len(questions))]
+            beams = n if step == len(self.prompts) else 1
+            new = self._generate_all([prompt + texts[0] for texts, _ in rewrites], beams)
+            rewrites = [
+                (texts, work + spent) for (texts, work), (_, spent) in zip(new, rewrites, strict=True)
+            ]
+        return rewrites
 
     def rewrite(self, questions: Sequence[str], n: int) -> dict[str, tuple[list[str], float]]:
         """For each question, `n` raw rewrites and the work that they took."""
@@ -78,8 +97,7 @@ class Rewriter:
                 return row and json.loads(row[0])
 
             new = sorted((question for question in keys if not cached(question)), key=len)
-            size = 16 if self.device.type == "cpu" else 64
-            batches = [new[at : at + size] for at in range(0, len(new), size)]
+            batches = [new[at : at + _SAVE_EVERY] for at in range(0, len(new), _SAVE_EVERY)]
             for batch in progress(batches, len(batches), "Paraphrasing", "batch"):
                 rows = zip(map(keys.get, batch), map(json.dumps, self._rewrite_batch(batch, n)), strict=True)
                 with cache:

@@ -20,7 +20,7 @@ from postabs.models.windows import Windower
 
 
 def locate(context: str, answers: list[str], hint: int) -> tuple[int, int] | None:
-    """Where a gold answer is in its passage: the occurrence nearest the offset, which may be off or absent."""
+    """A gold answer's place in its passage: the occurrence nearest the offset, which may be off or absent."""
     for flags in (re.NOFLAG, re.IGNORECASE):
         for answer in answers:
             if hint >= 0 and context.startswith(answer, hint):

@@ -18,7 +18,7 @@ from postabs.models.reader import Reader
 from postabs.models.trainer import Recipe, fine_tune
 from postabs.models.windows import Windower
 
-MARGIN = 24  # passage tokens on each side of a prediction
+MARGIN = 16  # passage tokens on each side of a prediction
 
 
 def annotate(questions: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
@@ -32,10 +32,10 @@ def annotate(questions: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
 
 
 def informative(triples: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Three of each question's ten: its best right prediction, its best wrong one, and a random other."""
+    """Four of each question's ten: its best right prediction, its best wrong one, and two random others."""
     best = triples.drop_duplicates(["id", "label"])
     others = triples.drop(best.index)
-    others = others.iloc[np.random.default_rng(seed).permutation(len(others))].drop_duplicates("id")
+    others = others.iloc[np.random.default_rng(seed).permutation(len(others))].groupby("id").head(2)
     return pd.concat([best, others]).sort_index()
 
 
@@ -61,7 +61,8 @@ def train_retop(
     """
     require_labels(questions, "training")
     check_output_folder(Path(out), "retop")
-    recipe, reader = Recipe(**{"batch_size": 32} | settings), reader or Reader()
+    settings = {"batch_size": 32, "rank": 24} | settings
+    recipe, reader = Recipe(**settings), reader or Reader()
     checkpoint = Checkpoint(base) if base else reader.encoder.checkpoint
     triples = annotate(questions, reader.read(questions, no_answer=False))
     if triples["label"].nunique() < 2:

@@ -40,7 +40,7 @@ class Passage:
         codes, inverse = np.unique(np.frombuffer(text.encode("utf-32-le"), np.uint32), return_inverse=True)
         kind = np.array([*map(_character_class, codes.tolist())], int)[inverse]
         kind = np.append(kind, _OTHER)  # a stop at the end of the text
-        starts, ends = np.array(encoding.offsets, np.int32).reshape(-1, 2).T
+        starts, ends = np.array(encoding.offsets, int).reshape(-1, 2).T
 
         # Tokens may hold spaces and may lose accents, so move each edge to that of the visible text.
         visible, unmarked = np.flatnonzero(kind != _SPACE), np.flatnonzero(kind != _MARK)
@@ -128,7 +128,7 @@ class Windower:
     def marked(
         self, head: np.ndarray, passage: Passage, start: int, end: int, margin: int
     ) -> tuple[Window, int, int]:
-        """A candidate in brackets with `margin` tokens on each side, and where its first and last token are."""
+        """A candidate in brackets with `margin` tokens on each side, and where its ends are."""
         first, last = passage.token_span(start, end)
         opening, closing = self._brackets
         left = passage.ids[max(first - margin, 0) : first]

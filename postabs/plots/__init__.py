@@ -4,6 +4,7 @@ from postabs.plots.counts import (
     changed_predictions,
     importance,
     original_confidence,
+    outcomes,
     overlap,
     sizes,
     totals,
@@ -11,10 +12,13 @@ from postabs.plots.counts import (
 from postabs.plots.curves import (
     alpha,
     certificate,
+    equal_coverage,
     gain_against_cost,
     human_effort,
     improvement,
+    loss,
     risk_coverage,
+    tau,
 )
 from postabs.plots.theme import colour, save, use_theme
 
@@ -23,15 +27,19 @@ __all__ = [
     "certificate",
     "changed_predictions",
     "colour",
+    "equal_coverage",
     "gain_against_cost",
     "human_effort",
     "importance",
     "improvement",
+    "loss",
     "original_confidence",
+    "outcomes",
     "overlap",
     "risk_coverage",
     "save",
     "sizes",
+    "tau",
     "totals",
     "use_theme",
 ]

@@ -9,14 +9,28 @@ from matplotlib_venn import venn2, venn3
 
 from postabs.data.errors import InputError
 from postabs.plots.curves import TOTAL
-from postabs.plots.theme import GREY, RIGHT, WRONG, colour, drawing, plain
+from postabs.plots.theme import GREY, PALE, RIGHT, WRONG, colour, drawing, plain
+
+
+def outcomes(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """`Result.outcomes` (Figure 1)."""
+    with drawing(ax, "Questions", "") as ax:
+        left = table.cumsum(axis=1) - table
+        for column, shade in (("right", RIGHT), ("wrong", WRONG), ("abstained", PALE)):
+            bars = ax.barh(table.index, table[column], left=left[column], color=shade, label=column)
+            ink = "black" if shade == PALE else "white"
+            ax.bar_label(bars, [str(n or "") for n in table[column]], label_type="center", color=ink)
+        ax.invert_yaxis()
+        ax.grid(visible=False)
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+    return ax
 
 
 def original_confidence(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`Result.original_confidence` (Figure 5)."""
     low, high = (table.index.get_level_values(edge) for edge in ("from", "to"))
     layers = {
-        "abstained": ("still abstained", "#cccccc"),
+        "abstained": ("still abstained", PALE),
         "answered": ("answered, wrong", WRONG),
         "right": ("answered, right", RIGHT),
     }

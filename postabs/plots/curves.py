@@ -46,6 +46,40 @@ def risk_coverage(curves: Tables, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def equal_coverage(curve: pd.DataFrame, row: pd.Series, method: str, ax: Axes | None = None) -> Axes:
+    """The reader's curve around one row of `Result.improvement` (Figure 2)."""
+    start, end, fair = row["given coverage"], row["coverage"], row["given risk at new coverage"]
+    near = curve[curve["coverage"].between(start - 5, end + 5)]
+    with drawing(ax, COVERAGE, RISK) as ax:
+        shade = colour("maxprob")
+        ax.plot(near["coverage"], near["risk"], color=shade, linewidth=1, label="the reader, any threshold")
+        ax.plot(start, row["given risk"], "o", color=shade, label=f"the reader at {row.name}")
+        ax.plot(end, row["risk"], "o", color=colour(method), label=f"after {plain(method)}")
+        ax.plot(end, fair, "o", color=shade, markerfacecolor="white", label="the reader at that coverage")
+        ax.vlines(end, row["risk"], fair, color=WRONG, label=f"improvement: {row['improvement']:.2f} points")
+        ax.legend()
+    return ax
+
+
+def tau(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Exact match and F1, indexed by tau."""
+    with drawing(ax, "Tau (lead over the null score that a span needs, in logits)", "Score (%)") as ax:
+        ax.plot(table.index, table["f1"], label="F1")
+        ax.plot(table.index, table["exact"], "--", label="exact match")
+        ax.legend()
+    return ax
+
+
+def loss(histories: Tables, ax: Axes | None = None) -> Axes:
+    """The history that training returns, for each model."""
+    with drawing(ax, "Training step", "Loss (nats)") as ax:
+        for name, style in _styles(histories).items():
+            ax.plot(histories[name]["step"], histories[name]["loss"], **style)
+        ax.set_ylim(bottom=0)
+        ax.legend()
+    return ax
+
+
 def improvement(tables: Tables, ax: Axes | None = None) -> Axes:
     """`Result.improvement` for each method (Figure 4), with a band if it has `low` and `high`."""
     with drawing(ax, "Threshold", "Improvement (percentage points of risk)") as ax:

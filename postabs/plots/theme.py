@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from postabs.data.storage import writing_file
 
 PALETTE = sns.color_palette("colorblind").as_hex()
-RIGHT, WRONG, GREY = PALETTE[0], PALETTE[3], PALETTE[7]
+RIGHT, WRONG, GREY, PALE = PALETTE[0], PALETTE[3], PALETTE[7], "#cccccc"
 _METHODS = [
     "retop",
     "ensemble-mean",

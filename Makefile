@@ -1,0 +1,49 @@
+# Each recipe is a plain command. On Windows, copy it and write .venv\Scripts\python for $(PY).
+PYTHON ?= python3
+PY = .venv/bin/python
+
+.PHONY: demo test lab figures results bench gpu models study
+
+demo: .venv/ready
+	$(PY) -m postabs run --out runs/demo
+
+test: .venv/ready
+	$(PY) -m pytest
+
+lab: .venv/ready
+	$(PY) -m jupyterlab notebooks
+
+figures: .venv/ready
+	$(PY) notebooks/run_all.py
+
+results: .venv/ready
+	$(PY) docs/build_results.py
+
+bench: .venv/ready .venv-peer/ready
+	$(PY) benchmarks/run.py
+
+gpu: .venv/ready .venv-peer/ready
+	$(PY) -m pytest tests/test_gpu.py
+	$(PY) benchmarks/run.py reading training
+
+models: .venv/ready
+	$(PY) -m postabs train reader squad-train-seen --out postabs/weights/mini
+	$(PY) -m postabs train retop squad-train-seen --limit 26000 --out postabs/weights/mini-retop
+	$(PY) -m postabs train reranker squad-train-heldout --out postabs/weights/mini-reranker
+	$(PY) -m postabs train calibrator squad-train-heldout --out postabs/weights/mini-calibrator
+
+study: .venv/ready
+	$(PY) -m postabs study --out data/recorded
+
+# torch goes in first, so that pip settles on this version's build for the machine before anything asks for one.
+.venv/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PY) -m pip install --quiet torch==2.13.0
+	$(PY) -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+.venv-peer/ready:
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/python -m pip install --quiet torch==2.13.0
+	.venv-peer/bin/python -m pip install --quiet "transformers==4.57.*"
+	touch $@
