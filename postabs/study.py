@@ -19,7 +19,8 @@ SLOW = ["retop", "hi-retop", "ensemble-mean", "ensemble-max", "cascade"]
 
 def _samples(title: str) -> dict[str, int]:
     """How many questions the slowest methods score on a CPU."""
-    return {"ensemble-mean": 2000} if title == "SQuAD" else {"ensemble-mean": 300, "cascade": 300}
+    ensemble, cascade = (2000, 4000) if title == "SQuAD" else (100, 100)
+    return {"ensemble-mean": ensemble, "cascade": cascade}
 
 
 def _with_articles(questions: pd.DataFrame) -> pd.DataFrame:

@@ -28,17 +28,14 @@ def test_run_writes_tables_a_summary_and_a_report(cli, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
-def test_a_users_method_and_hostile_text(cli, tmp_path):
+def test_a_users_method_and_hostile_text(cli, tmp_path, few):
     (tmp_path / "mine.py").write_text(
         "class Sure:\n    name = '<i>$\\\\x$'\n"
         "    def choose(self, evidence):\n"
         "        return evidence[evidence['rank'] == 1].assign(confidence=1.0)\n"
     )
-    context = "Either Ann or Bob or Kim or Joe or Eve <script>x</script>"
-    rows = [
-        {"question": f"<script>{n}</script> what?", "context": context, "answers": ["x"]} for n in range(6)
-    ]
-    (tmp_path / "q.json").write_text(json.dumps(rows))
+    hostile = few[["context", "answers"]].assign(question=few["question"] + " <script>x</script>")
+    hostile.head(15).to_json(tmp_path / "q.json", orient="records")
     (tmp_path / "rules.py").write_text("def lenient(answer, golds):\n    return True\n")
     assert (
         cli("run", "q.json", "--method", "mine:Sure", "--match", "rules:lenient", "--out", "run").status == 0

@@ -62,9 +62,8 @@ def write_tables(tables: Tables, folder: Path, text: bool) -> None:
     }
     if text and "context" in questions:
         tables["passages"] = questions[["passage_id", "context"]].drop_duplicates("passage_id")
-        mixed = [
-            name for name in questions.select_dtypes(object) if name not in COLUMNS
-        ]  # the user's own columns
+        own = questions.dtypes.drop(COLUMNS, errors="ignore")  # the user's columns
+        mixed = own.index[own == "object"]
         tables["questions"] = questions.drop(columns="context").astype(dict.fromkeys(mixed, "string"))
     else:
         tables = _compact(tables)

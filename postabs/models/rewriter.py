@@ -24,12 +24,6 @@ _MAX_TOKENS, _SAVE_EVERY = 96, 256
 _ROWS, _ACCELERATOR_ROWS = {"cpu": 120}, 640  # texts times beams in a batch
 
 
-class _BeamCache(transformers.EncoderDecoderCache):
-    def reorder_cache(self, beam_idx: torch.Tensor) -> None:
-        """A text's beams all attend to the same input, so that half of the cache can stay where it is."""
-        self.self_attention_cache.reorder_cache(beam_idx)
-
-
 class Rewriter:
     """Beam search gives the rewrites, so they are the same every time."""
 
@@ -53,7 +47,6 @@ class Rewriter:
             output = model.generate(
                 inputs.input_ids.to(self.device),
                 attention_mask=inputs.attention_mask.to(self.device),
-                past_key_values=_BeamCache(transformers.DynamicCache(), transformers.DynamicCache()),
                 do_sample=False,
                 num_beams=beams,
                 num_return_sequences=beams,
