@@ -1,10 +1,12 @@
 """Fine-tuning a span model with transformers' Trainer: the part that the reader and REToP share."""
 
+import math
 import shutil
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict, dataclass
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ import transformers
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from peft.helpers import disable_input_dtype_casting
 from safetensors.torch import save
+from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from postabs.data.errors import InputError
 from postabs.data.storage import fingerprint, partial_folder, writing_folder
@@ -69,6 +72,16 @@ def _trainable(base: Checkpoint, recipe: Recipe, bf16: bool) -> Any:
     return adapted
 
 
+def _in_training_order(examples: Sequence[Example], recipe: Recipe) -> list[dict[str, Any]]:
+    """Every epoch, shuffled into batches of similar length. Trainer's own shuffle changes on resuming."""
+    lengths = [len(window.ids) for window, _ in examples]
+    generator = torch.Generator().manual_seed(recipe.seed)
+    sampler = LengthGroupedSampler(recipe.batch_size, lengths=lengths, generator=generator)
+    order = chain.from_iterable(repeat(sampler))
+    rows = [{"window": window, "labels": labels} for window, labels in examples]
+    return [rows[i] for i in islice(order, math.ceil(recipe.epochs * len(rows)))]
+
+
 def _last_checkpoint(folder: Path) -> str | None:
     """Trainer writes its state last, so a checkpoint that has one is whole."""
     states = folder.glob("checkpoint-*/trainer_state.json")
@@ -116,18 +129,19 @@ def fine_tune(
         inputs = model_inputs([row["window"] for row in rows], pad_id, model.config)
         return inputs | {"labels": torch.tensor([row["labels"] for row in rows])}
 
+    dataset = _in_training_order(examples, recipe)
     arguments = transformers.TrainingArguments(
         output_dir=checkpoints,
-        num_train_epochs=recipe.epochs,
+        num_train_epochs=1,
         per_device_train_batch_size=recipe.batch_size,
         learning_rate=recipe.rate,
         warmup_steps=0.05,
-        train_sampling_strategy="group_by_length",
+        train_sampling_strategy="sequential",
         bf16=bf16,
         fp16=device.type == "cuda" and not bf16,
         use_cpu=device.type == "cpu",
         seed=recipe.seed,
-        logging_steps=max(min(len(examples) // recipe.batch_size // 20, 50), 1),
+        logging_steps=max(min(len(dataset) // recipe.batch_size // 20, 50), 1),
         save_steps=recipe.checkpoint_every,
         save_total_limit=2,
         label_names=["labels"],
@@ -135,7 +149,6 @@ def fine_tune(
         ddp_find_unused_parameters=False,
         report_to="none",
     )
-    dataset = [{"input_ids": window.ids, "window": window, "labels": labels} for window, labels in examples]
     trainer = transformers.Trainer(model, arguments, collate, dataset, compute_loss_func=loss)
     with (
         redirect_stdout(sys.stderr),
