@@ -67,7 +67,7 @@ def answer_sheet(
 def _read_sheet(source: Any, encoding: str) -> pd.DataFrame:
     """The sheet under our own column names, indexed by each row's place."""
     own = ["id", "question", *DECISION, "choice", "typed_answer", "context"]
-    layout = Layout({name: (plain_name(name),) for name in own}, ("id", "answer", "status"))
+    layout = Layout({name: (plain_name(name),) for name in own}, ("id", "answer", "status"), option=None)
     path = Path(source) if isinstance(source, str | Path) else Path()
     rows = {}
     for where, row, roles in layout.matched(source_rows(source, layout, encoding)):

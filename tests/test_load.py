@@ -146,6 +146,7 @@ def test_a_limit_is_a_seeded_sample(sample):
         ("a.csv", b"question,context\n", "holds no questions"),
         ("a.json", b'{"data": [', "line 1: not JSON"),
         ("a.json", b'{"data": [{"paragraphs": [{"qas": []}]}]}', "paragraph 1: no 'context'"),
+        ("a.json", b'{"question": "q"}\n{"question": "r"}', "is named .jsonl"),
         ("a.json", b"[" * 100_000, "nested too deeply"),
         ("a.jsonl", b'{"question": "q", "context": "c"}\n{"ques', "line 2: not JSON"),
         (

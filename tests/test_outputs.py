@@ -39,6 +39,11 @@ def test_bad_outputs(change, message):
         evaluate_outputs(QUESTIONS, FIRST.assign(**change))
 
 
+def test_a_missing_column_names_the_option_for_outputs():
+    with pytest.raises(InputError, match="--output-column confidence=NAME"):
+        evaluate_outputs(QUESTIONS, [{"id": 0, "answer": "x"}])
+
+
 def test_compare_plots_and_certifies(cli, tmp_path):
     pd.DataFrame({"id": range(40), "question": range(40), "gold": "x"}).to_csv("q.csv", index=False)
     pd.DataFrame({"id": range(40), "answer": "x", "confidence": 0.8}).to_csv("a.csv", index=False)

@@ -67,7 +67,10 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {first_line + error.lineno - 1}: not JSON ({error.msg})") from None
+        cause = error.msg + "; a file with an object on each line is named .jsonl" * (
+            error.msg == "Extra data"
+        )
+        raise InputError(f"{path}, line {first_line + error.lineno - 1}: not JSON ({cause})") from None
     except RecursionError:
         raise InputError(f"{path}, line {first_line}: JSON is nested too deeply") from None
 

@@ -45,7 +45,7 @@ def load_outputs(
 
     abstain: answers that mean "I don't know". So does a row with neither an answer nor a confidence.
     """
-    layout = Layout(OUTPUT_COLUMNS, tuple(OUTPUT_COLUMNS), columns)
+    layout = Layout(OUTPUT_COLUMNS, tuple(OUTPUT_COLUMNS), columns, "--output-column")
     refusals = set(map(normalise_strict, [abstain] if isinstance(abstain, str) else abstain))
     rows: dict[str, dict[str, Any]] = {}
     for record in layout.records(source_rows(source, layout, encoding)):

@@ -40,9 +40,13 @@ class Layout:
     """Which columns are wanted, under what names. `chosen` overrides the usual names; "" ignores a role."""
 
     def __init__(
-        self, aliases: Aliases, required: tuple[str, ...], chosen: Mapping[str, str] | None = None
+        self,
+        aliases: Aliases,
+        required: tuple[str, ...],
+        chosen: Mapping[str, str] | None = None,
+        option: str | None = "--column",
     ) -> None:
-        chosen = chosen or {}
+        chosen, self.option = chosen or {}, option
         if unknown := set(chosen) - set(aliases):
             raise InputError(f"no column can serve as '{unknown.pop()}': choose from {', '.join(aliases)}")
         taken = set(map(plain_name, chosen.values()))
@@ -64,10 +68,8 @@ class Layout:
         found = self.find(header := list(header))
         if missing := sorted(self.required - set(found)):
             seen = ", ".join(repr(str(name)[:30]) for name in header[:20]) or "nothing"
-            raise InputError(
-                f"{where}: no '{self.aliases[missing[0]][0]}' column among {seen}; "
-                f"name it with --column {missing[0]}=NAME"
-            )
+            advice = f"; name it with {self.option} {missing[0]}=NAME" if self.option else ""
+            raise InputError(f"{where}: no '{self.aliases[missing[0]][0]}' column among {seen}{advice}")
         return found
 
     def matched(self, rows: Rows) -> Iterator[tuple[str, dict[Any, Any], dict[str, Any]]]:
