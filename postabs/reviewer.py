@@ -25,6 +25,9 @@ class Reviewer(widgets.VBox):
         self.message, self.typed = text_box(), widgets.Text(placeholder="or type the answer")
         self._show(self._next_open(0))
 
+    def __repr__(self) -> str:
+        return f"Reviewer of {len(self.ids)} abstained questions (run the notebook to use it)"
+
     def _next_open(self, start: int) -> int:
         done = self.review.verdicts()
         order = [*range(start, len(self.ids)), *range(start)]

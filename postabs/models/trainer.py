@@ -19,6 +19,7 @@ from safetensors.torch import save
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from postabs.data.errors import InputError
+from postabs.data.progress import is_watched, progress
 from postabs.data.storage import fingerprint, partial_folder, writing_folder
 from postabs.models.batches import model_inputs
 from postabs.models.checkpoints import Checkpoint
@@ -49,6 +50,17 @@ class Recipe:
     @property
     def rate(self) -> float:
         return (1e-3 if self.rank else 5e-5) if self.learning_rate is None else self.learning_rate
+
+
+class _Bar(transformers.TrainerCallback):
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.bar: Any = progress((), state.max_steps, "Training", "step")
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.bar.update(state.global_step - self.bar.n)
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.bar.close()
 
 
 def _trainable(base: Checkpoint, recipe: Recipe, bf16: bool) -> Any:
@@ -148,8 +160,12 @@ def fine_tune(
         remove_unused_columns=False,
         ddp_find_unused_parameters=False,
         report_to="none",
+        disable_tqdm=True,
     )
     trainer = transformers.Trainer(model, arguments, collate, dataset, compute_loss_func=loss)
+    if is_watched():  # a log file keeps Trainer's line for each loss instead
+        trainer.remove_callback(transformers.PrinterCallback)
+        trainer.add_callback(_Bar)
     with (
         redirect_stdout(sys.stderr),
         explaining_memory(),
