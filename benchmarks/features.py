@@ -46,7 +46,7 @@ def _every_table() -> None:
 def analysis() -> Rows:
     explorer, levels = postabs.Explorer(), itertools.cycle([0.3, 0.4, 0.7])
     result = postabs.load_runs()["SQuAD"].result("reranker")
-    works = {
+    works: dict[str, Callable[[], Any]] = {
         "total improvement, 10,000 questions": _total(10_000),
         "total improvement, 1,000,000": _total(1_000_000),
         "1,000 resamples of 10,000": partial(bootstrap, _total(10_000), pd.Series(np.arange(10_000) // 5)),

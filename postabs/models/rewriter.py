@@ -61,7 +61,8 @@ class Rewriter:
     def _generate_all(self, texts: list[str], beams: int) -> list[tuple[list[str], float]]:
         """A batch takes as many steps as its longest output, so texts of one length go together."""
         order = np.argsort([len(ids) for ids in self._loaded[0](texts).input_ids], kind="stable")
-        size, found = max(_ROWS.get(self.device.type, _ACCELERATOR_ROWS) // beams, 1), {}
+        size = max(_ROWS.get(self.device.type, _ACCELERATOR_ROWS) // beams, 1)
+        found: dict[int, tuple[list[str], float]] = {}
         for batch in (order[at : at + size] for at in range(0, len(order), size)):
             written, work = self._generate([texts[i] for i in batch], beams)
             found |= {i: (written[n * beams : (n + 1) * beams], work[n]) for n, i in enumerate(batch)}
