@@ -69,6 +69,7 @@ def cli(monkeypatch, capsys, tmp_path):
     """Runs the command line in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path[:])
+    monkeypatch.setenv("MPLBACKEND", "agg")  # or `main` would leave it set for the notebooks' kernels
 
     def call(*arguments):
         monkeypatch.setattr(sys, "argv", ["postabs", *map(str, arguments)])
