@@ -10,7 +10,7 @@ import pandas as pd
 
 from postabs.data.errors import InputError
 from postabs.data.questions import STATUSES, load
-from postabs.data.records import COLUMNS, cell_text
+from postabs.data.records import COLUMNS, answer_text, cell_text
 from postabs.data.sheets import as_written, write_table
 from postabs.data.tables import Layout, plain_name, source_rows
 
@@ -78,11 +78,13 @@ def _read_sheet(source: Any, encoding: str) -> pd.DataFrame:
             if re.fullmatch(r"(option|sentence) \d+", plain_name(c))
         }
         cells = {ours.get(c, as_written(c, path)): as_written(cell, path) for c, cell in row.items()}
+        status = plain_name(cell_text(cells["status"], where)).replace(" ", "_")
+        if status not in STATUSES:
+            raise InputError(f"{where}: the status '{status}' is none of {', '.join(STATUSES)}")
+        typed = ["typed_answer", "answer"] if status == "abstained" else ["typed_answer"]
+        cells |= {name: answer_text(cells[name], where) for name in typed if name in cells}
         cells |= {name: cell_text(cells[name], where) for name in ours.values() if name != "confidence"}
-        cells |= {"id": cells["id"].strip(), "status": plain_name(cells["status"]).replace(" ", "_")}
-        if cells["status"] not in STATUSES:
-            raise InputError(f"{where}: the status '{cells['status']}' is none of {', '.join(STATUSES)}")
-        rows[where] = cells
+        rows[where] = cells | {"id": cells["id"].strip(), "status": status}
     if not rows:
         raise InputError(f"{path}: holds no answers")
     sheet = pd.DataFrame(rows.values(), list(rows), dtype=object)
@@ -172,11 +174,8 @@ class Review:
                 raise InputError(f"id '{key}' is answered differently in the two files; clear one")
         rows = sheet["id"].isin(verdicts)
         answers = sheet["id"][rows].map(verdicts)
-        sheet.loc[rows, "answer"], sheet.loc[rows, "stage"], sheet.loc[rows, "confidence"] = (
-            answers,
-            HUMAN,
-            None,
-        )
+        sheet.loc[rows, "answer"] = answers
+        sheet.loc[rows, ["stage", "confidence"]] = HUMAN, None
         sheet.loc[rows, "status"] = answers.map(lambda text: "answered" if text else "no_answer")
         return sheet
 

@@ -1,4 +1,5 @@
 import csv
+import datetime
 import gzip
 import json
 
@@ -63,6 +64,60 @@ def test_csv_as_people_save_it(tmp_path, layout, delimiter, encoding, ending):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_xlsx_as_people_save_it(tmp_path, layout):
     assert core(load(write_xlsx(tmp_path / "q.xlsx", LAYOUTS[layout]))) == EXPECTED
+
+
+@pytest.mark.parametrize("title", [["Questions"], ["Questions, 2026"], ["Questions", "", "", ""]])
+@pytest.mark.parametrize("delimiter", ",;")
+def test_a_title_that_is_also_a_column_name(tmp_path, title, delimiter):
+    rows = [title, *ROWS]
+    for path in (
+        write_csv(tmp_path / "q.csv", rows, delimiter=delimiter),
+        write_xlsx(tmp_path / "q.xlsx", rows),
+    ):
+        assert core(load(path, need_context=False)) == EXPECTED
+
+
+def test_two_sheets_with_questions_are_refused(tmp_path):
+    book = openpyxl.load_workbook(path := write_xlsx(tmp_path / "q.xlsx", ROWS))
+    book.active.append(["question", "context"])
+    book.save(path)
+    with pytest.raises(InputError, match="2 sheets"):
+        load(path)
+
+
+def with_answer(path, value, number_format="General"):
+    book = openpyxl.Workbook()
+    book.active.append(["question", "context", "answer"])
+    book.active.append(["How much?", "A passage.", value])
+    book.active["C2"].number_format = number_format
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "typed"),
+    [
+        (0.45, "0%", "45%"),
+        (0.075, "0.00%", "7.5%"),
+        (12000, "#,##0", "12,000"),
+        (-1200.5, "#,##0.00", "-1,200.50"),
+        (5, '"$"#,##0_);[Red]("$"#,##0)', "$5"),
+        (2.5, "[$£-809]#,##0.00", "£2.50"),
+        (30, '#,##0\\ "€"', "30 €"),
+        (1.256, "#,##0.0", "1.256"),
+        (1990, "General", "1990"),
+    ],
+)
+def test_a_number_in_a_spreadsheet_reads_as_it_was_typed(tmp_path, value, number_format, typed):
+    assert load(with_answer(tmp_path / "q.xlsx", value, number_format))["answers"][0] == [typed]
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format"), [(datetime.date(1990, 5, 1), "mmm-yy"), (datetime.time(7, 30), "h:mm")]
+)
+def test_an_answer_that_became_a_date_is_refused(tmp_path, value, number_format):
+    with pytest.raises(InputError, match="row 2: the answer is stored as a date"):
+        load(with_answer(tmp_path / "q.xlsx", value, number_format))
 
 
 def test_every_other_source_gives_the_same(tmp_path):

@@ -1,4 +1,5 @@
 import csv
+import datetime
 
 import openpyxl
 import pandas as pd
@@ -95,6 +96,18 @@ def test_a_sheet_as_a_spreadsheet_saves_it(tmp_path):
     )
     with pytest.warns(UserWarning, match="'0042' is used"):
         assert Review(path).merged()["answer"].tolist() == ["0042", "Bob"]
+
+
+def test_answers_typed_into_cells_that_are_not_text(tmp_path):
+    sheet(2).to_excel(path := tmp_path / "a.xlsx", index=False)
+    book = openpyxl.load_workbook(path)
+    book.active["L2"], book.active["L2"].number_format = 0.45, "0%"
+    book.save(path)
+    assert Review(path).verdicts() == {"0": "45%"}
+    book.active["C3"] = datetime.date(2026, 3, 4)
+    book.save(path)
+    with pytest.raises(InputError, match="row 3: the answer is stored as a date"):
+        Review(path)
 
 
 def test_a_sorted_part_merges_back_by_id():

@@ -4,10 +4,12 @@ import csv
 import gzip
 import io
 import json
+import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,13 @@ import pandas as pd
 
 from postabs.data.errors import InputError
 
+Grid = Callable[[], Iterator[list[Any]]]  # each call reads the rows from the top
+
 MAX_FILE_BYTES = 2**30
 _DELIMITERS = ",;\t|"
+_FORMAT_MARKUP = re.compile(r'\[\$([^]-]*)[^]]*\]|[_*].|["\\]')  # quotes, padding and locale
+_GROUPED = re.compile(r"([$£€¥]?) *#,##0(?:\.(0+))?( ?[$£€¥])?")
+_DAMAGE = (EOFError, ValueError, LookupError, SyntaxError, csv.Error, zlib.error, zipfile.BadZipFile)
 
 
 def suffix(path: Path) -> str:
@@ -37,15 +44,7 @@ def reading(path: Path) -> Iterator[None]:
         ) from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
-    except (
-        EOFError,
-        ValueError,
-        LookupError,
-        SyntaxError,
-        csv.Error,
-        zlib.error,
-        zipfile.BadZipFile,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path}: cannot be read ({error})") from None
 
 
@@ -67,9 +66,9 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        cause = error.msg + "; a file with an object on each line is named .jsonl" * (
-            error.msg == "Extra data"
-        )
+        cause = error.msg
+        if cause == "Extra data":
+            cause += "; a file with an object on each line is named .jsonl"
         raise InputError(f"{path}, line {first_line + error.lineno - 1}: not JSON ({cause})") from None
     except RecursionError:
         raise InputError(f"{path}, line {first_line}: JSON is nested too deeply") from None
@@ -82,7 +81,7 @@ def json_lines(text: str, path: Path) -> Iterator[tuple[str, Any]]:
             yield f"{path}, line {number}", parse_json(line.rstrip(), path, number)
 
 
-def csv_grids(path: Path, encoding: str) -> Iterator[Iterator[list[str]]]:
+def csv_grids(path: Path, encoding: str) -> list[Grid]:
     """The file's rows under each usual delimiter. The right one is the one that yields a header."""
     text = read_text(path, encoding)
     csv.field_size_limit(MAX_FILE_BYTES)
@@ -96,7 +95,7 @@ def csv_grids(path: Path, encoding: str) -> Iterator[Iterator[list[str]]]:
                 f"{path}, line {reader.line_num}: a quotation mark is out of place ({error})"
             ) from None
 
-    return map(rows, _DELIMITERS)
+    return [partial(rows, delimiter) for delimiter in _DELIMITERS]
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
@@ -108,7 +107,37 @@ def read_parquet(path: Path) -> pd.DataFrame:
         return pd.read_parquet(path)
 
 
-def xlsx_grids(path: Path) -> list[Iterator[list[Any]]]:
+class Formatted(float):
+    """A spreadsheet stores a typed 45% as 0.45 and a format. `text` is what the person typed."""
+
+    text: str
+
+
+def _as_typed(value: float, number_format: str) -> str | None:
+    """For the formats that typing sets: a percentage, or thousands with or without a currency."""
+    style = _FORMAT_MARKUP.sub(lambda markup: markup[1] or "", number_format.partition(";")[0]).strip()
+    if style.endswith("%"):
+        return f"{100 * value:.12g}%"
+    if parts := _GROUPED.fullmatch(style):
+        before, decimals, after = parts.groups("")
+        if round(value, len(decimals)) == value:  # no digit may be lost
+            return f"{'-' if value < 0 else ''}{before}{abs(value):,.{len(decimals)}f}{after}"
+    return None
+
+
+def _cell_value(cell: Any) -> Any:
+    if type(cell.value) in (int, float) and (text := _as_typed(cell.value, cell.number_format)):
+        number = Formatted(cell.value)
+        number.text = text
+        return number
+    return cell.value
+
+
+def _sheet_rows(sheet: Any) -> Iterator[list[Any]]:
+    return (list(map(_cell_value, row)) for row in sheet.iter_rows())
+
+
+def xlsx_grids(path: Path) -> list[Grid]:
     """The cell values of each sheet."""
     import openpyxl
 
@@ -116,4 +145,4 @@ def xlsx_grids(path: Path) -> list[Iterator[list[Any]]]:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
         sheets = openpyxl.load_workbook(path, data_only=True).worksheets
-    return [(list(row) for row in sheet.iter_rows(values_only=True)) for sheet in sheets]
+    return [partial(_sheet_rows, sheet) for sheet in sheets]

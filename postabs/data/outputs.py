@@ -9,7 +9,7 @@ import pandas as pd
 
 from postabs.data import files
 from postabs.data.errors import InputError
-from postabs.data.records import cell_text
+from postabs.data.records import answer_text, cell_text
 from postabs.data.tables import ID_NAMES, Layout, source_rows
 from postabs.data.text import normalise_strict
 
@@ -21,9 +21,8 @@ OUTPUT_COLUMNS = {
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(%?)", re.IGNORECASE)
 
 
-def _confidence(cell: Any, where: str) -> float:
+def _confidence(text: str, where: str) -> float:
     """Between 0 and 1, a comma can only be a decimal comma."""
-    text = cell_text(cell, where).strip()
     if not (found := _NUMBER.fullmatch(text)):
         raise InputError(f"{where}: the confidence '{text}' is not a number")
     value = float(found[1].replace(",", ".")) / (100 if found[2] else 1)
@@ -50,17 +49,14 @@ def load_outputs(
     rows: dict[str, dict[str, Any]] = {}
     for record in layout.records(source_rows(source, layout, encoding)):
         where = record["where"]
-        key, text, written = (cell_text(record[role], where).strip() for role in OUTPUT_COLUMNS)
+        key, written = (cell_text(record[role], where).strip() for role in ("id", "confidence"))
+        text = answer_text(record["answer"], where).strip()
         if not key or key in rows:
             raise InputError(f"{where}: id '{key}' is {'given twice' if key else 'empty'}")
         abstained = normalise_strict(text) in refusals or not (text or written)
         confidence = 0.0 if abstained else _confidence(written, where)
-        rows[key] = record["others"] | {
-            "id": key,
-            "text": text,
-            "confidence": confidence,
-            "abstained": abstained,
-        }
+        own = {"id": key, "text": text, "confidence": confidence, "abstained": abstained}
+        rows[key] = record["others"] | own
     if not rows:
         raise InputError(f"{source if isinstance(source, str | Path) else 'table'}: holds no answers")
     return pd.DataFrame(rows.values())

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterable
+from datetime import datetime, time, timedelta
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from postabs.data.errors import InputError
+from postabs.data.files import Formatted
 from postabs.data.nested import Record
 
 MAX_PASSAGE_CHARACTERS = 5_000_000
@@ -32,6 +34,16 @@ def cell_text(value: Any, where: str) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def answer_text(value: Any, where: str) -> str:
+    """Spreadsheets store a typed 3-4 or May 1990 as a date, and what was typed is then lost."""
+    if isinstance(value, datetime | time | timedelta) and not is_missing(value):
+        raise InputError(
+            f"{where}: the answer is stored as a date or time ({value}), not as it was typed; format the "
+            "column as text and type it again"
+        )
+    return value.text if isinstance(value, Formatted) else cell_text(value, where)
+
+
 def _gold(answers: Any, where: str, depth: int = 0) -> tuple[list[str] | None, Any]:
     """Gold texts (None if unlabelled) and the first one's offset, from any of the usual shapes."""
     if depth > _MAX_NESTING:
@@ -39,13 +51,12 @@ def _gold(answers: Any, where: str, depth: int = 0) -> tuple[list[str] | None, A
     if isinstance(answers, dict):  # the Hub's {text: [...], answer_start: [...]}
         if "text" not in answers:
             raise InputError(f"{where}: an answer has no 'text'")
-        return _gold(answers["text"], where, depth + 1)[0], next(
-            iter(np.ravel(answers.get("answer_start", []))), None
-        )
+        starts = np.ravel(answers.get("answer_start", []))
+        return _gold(answers["text"], where, depth + 1)[0], next(iter(starts), None)
     if isinstance(answers, list | tuple | np.ndarray):
         parts = [_gold(answer, where, depth + 1) for answer in answers]
         return [text for texts, _ in parts for text in texts or []], parts[0][1] if parts else None
-    text = cell_text(answers, where).strip()
+    text = answer_text(answers, where).strip()
     return [text] if text else None, None
 
 
@@ -68,16 +79,10 @@ def _checked(record: Record, no_answer_texts: Collection[str]) -> Record:
         if row["context"].rstrip().endswith(marker):
             row["context"] = row["context"].rstrip().removesuffix(marker).rstrip()
     start = record.get("answer_start") if start is None else start
-    return (
-        record
-        | row
-        | {
-            "id": row["id"].strip(),
-            "group": row["group"].strip(),
-            "answers": answers and [text for text in answers if text not in no_answer_texts],
-            "answer_start": int(start) if isinstance(start, int | np.integer) else -1,
-        }
-    )
+    checked = record | row | {"id": row["id"].strip(), "group": row["group"].strip()}
+    checked["answers"] = answers and [text for text in answers if text not in no_answer_texts]
+    checked["answer_start"] = int(start) if isinstance(start, int | np.integer) else -1
+    return checked
 
 
 def _merge_labels(first: Record, repeat: Record) -> None:
@@ -87,9 +92,8 @@ def _merge_labels(first: Record, repeat: Record) -> None:
             f"{repeat['where']}: id '{repeat['id']}' is also that of another question ({first['where']})"
         )
     if repeat["answers"] is not None:
-        first["conflict"] |= first["answers"] is not None and bool(first["answers"]) != bool(
-            repeat["answers"]
-        )
+        if first["answers"] is not None and bool(first["answers"]) != bool(repeat["answers"]):
+            first["conflict"] = True
         first["answers"] = [*(first["answers"] or []), *repeat["answers"]]
 
 
@@ -113,8 +117,7 @@ def questions_table(
         row["group"] = row["group"] or f"passage {row['passage_id']}"
         first = seen.setdefault(row["id"] or (row["question"], row["passage_id"]), row)
         if first is row:
-            number = str(len(seen))
-            row["generated_id"] = None if row["id"] else number
+            row["number"] = str(len(seen))
         else:
             _merge_labels(first, row)
         if first is row or keep_rows:
@@ -122,17 +125,14 @@ def questions_table(
     if not rows:
         raise InputError(f"{name}: holds no questions")
     for row in rows:
-        row["id"] = row["id"] or row.get("first", row)["id"] or _free_id(row["generated_id"], seen)
+        row["id"] = row["id"] or row.get("first", row)["id"] or _free_id(row["number"], seen)
 
     benchmark = benchmark_layout and all(_BENCHMARK_ID.fullmatch(row["id"]) for row in rows)
-    table = pd.DataFrame(rows, columns=COLUMNS, dtype=object).assign(
-        normaliser="squad" if benchmark else "strict"
-    )
-    table = table.astype({"id": str, "question": str, "group": str, "answer_start": int, "passage_id": int})
-    others = pd.DataFrame([row.get("others", {}) for row in rows])
-    table = table.join(
-        others.rename(columns=lambda column: f"{column}_input" if column in COLUMNS else column)
-    )
+    columns = {name: [row.get(name) for row in rows] for name in COLUMNS}
+    shared = {name: pd.Series(columns[name], dtype=object) for name in ("context", "answers")}
+    table = pd.DataFrame(columns | shared | {"normaliser": "squad" if benchmark else "strict"})
+    if any(others := [row.get("others", {}) for row in rows]):
+        table = table.join(pd.DataFrame(others).rename(columns={name: f"{name}_input" for name in COLUMNS}))
     table.attrs = {"name": name, "conflicting_labels": sum(row["conflict"] for row in seen.values())}
     return table
 

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,10 @@ class Layout:
         }
         return {role: names[0] for role, names in found.items() if names}
 
+    def fit(self, header: Iterable[Any]) -> tuple[bool, int]:
+        """Whether a row has every required column, and how many of the wanted ones."""
+        return self.required <= set(found := self.find(header)), len(found)
+
     def require(self, header: Iterable[Any], where: str) -> dict[str, Any]:
         found = self.find(header := list(header))
         if missing := sorted(self.required - set(found)):
@@ -104,28 +109,27 @@ def list_rows(items: Any, name: str) -> Rows:
     return ((f"{name}, item {number}", item) for number, item in enumerate(items, 1))
 
 
-def _grid_rows(grids: Iterable[Iterator[list[Any]]], layout: Layout, path: Path) -> Rows:
-    """The rows of the one grid that has a header, which may stand below a title."""
-    tables, nearest = [], []
-    for grid in grids:
-        try:
-            for number, header in enumerate(itertools.islice(grid, _HEADER_WITHIN), 1):
-                if layout.required <= set(layout.find(header)):
-                    tables.append((number, header, grid))
-                    break
-                nearest.append([cell for cell in header if not _blank(cell)])
-        except InputError:
-            continue  # quotes make no sense under the wrong delimiter
-    if not tables:
-        layout.require(max(nearest, key=lambda row: len(layout.find(row)), default=[]), str(path))
-    if len(tables) > 1:
-        raise InputError(f"{path}: {len(tables)} sheets hold such a table; keep one in the file")
-    top, header, grid = tables[0]
+def _header(grid: files.Grid, layout: Layout) -> tuple[int, list[Any]]:
+    """The early row that names the most columns, and its number. A title such as "Questions" names one."""
+    early = []
+    with suppress(InputError):  # quotes make no sense under the wrong delimiter
+        for row in itertools.islice(grid(), _HEADER_WITHIN):
+            early.append(row)
+    return max(enumerate(early, 1), key=lambda numbered: layout.fit(numbered[1]), default=(1, []))
+
+
+def _grid_rows(grids: list[files.Grid], layout: Layout, path: Path) -> Rows:
+    """The rows of the grid with the best header: one of a workbook's sheets, or a text's delimiters."""
+    found = [(*_header(grid, layout), grid) for grid in grids]
+    top, header, grid = max(found, key=lambda table: layout.fit(table[1]))
+    layout.require([cell for cell in header if not _blank(cell)], str(path))
+    if files.suffix(path) == ".xlsx" and (sheets := sum(layout.fit(row)[0] for _, row, _ in found)) > 1:
+        raise InputError(f"{path}: {sheets} sheets hold such a table; keep one in the file")
     names = ["" if _blank(cell) else str(cell).strip() for cell in header]
     plain = [plain_name(name) for name in names if name]
     if repeated := [name for name in plain if plain.count(name) > 1]:
         raise InputError(f"{path}, row {top}: two columns are named '{repeated[0]}'")
-    for number, cells in enumerate(grid, top + 1):
+    for number, cells in itertools.islice(enumerate(grid(), 1), top, None):
         if not all(map(_blank, cells[len(names) :])):
             raise InputError(
                 f"{path}, row {number}: more cells than the header has; quote text that holds the delimiter"
