@@ -28,7 +28,7 @@ def markdown(table: pd.DataFrame, digits: int = 1) -> str:
 
 
 def beside_the_paper(runs: tables.Runs, method: str) -> pd.DataFrame:
-    """Tables 1 and 5: a row for each set and source, and in each cell the coverage and the improvement."""
+    """Tables 1 and 5: a row for each set and source, with coverage / risk / given risk in each cell."""
     sources = {"here": tables.by_threshold(runs, method), "paper": tables.published("thresholds").loc[method]}
     both = pd.concat(sources, names=["source"]).swaplevel(0, 1)
     shown = both["coverage"].map("{:.1f}".format) + both["risk"].map(" / {:.1f}".format)

@@ -25,7 +25,8 @@ def tidy(notebook: Any) -> Any:
         cell.execution_count = count
         cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
         for output in cell.outputs:
-            output.update({"execution_count": count} if "execution_count" in output else {})
+            if "execution_count" in output:
+                output.execution_count = count
             output.get("data", {}).pop(_WIDGET, None)
     return notebook
 

@@ -4,6 +4,7 @@ import io
 from collections.abc import Mapping
 from dataclasses import replace
 from html import escape
+from itertools import pairwise
 from typing import Any
 
 import ipywidgets as widgets
@@ -23,11 +24,9 @@ def marked_passage(context: str, candidates: pd.DataFrame) -> str:
     """The passage as HTML, shaded by how much probability lies on each stretch."""
     spans = candidates[candidates["end"] > 0]
     cuts, pieces = sorted({0, len(context), *spans["start"], *spans["end"]}), []
-    for start, end in zip(cuts, cuts[1:], strict=False):
-        text, mass = (
-            escape(context[start:end]),
-            spans["probability"][(spans["start"] <= start) & (spans["end"] >= end)],
-        )
+    for start, end in pairwise(cuts):
+        text = escape(context[start:end])
+        mass = spans["probability"][(spans["start"] <= start) & (spans["end"] >= end)]
         shade = f"rgba(222,143,5,{0.15 + 0.7 * mass.sum():.2f})"
         pieces.append(
             f'<mark style="background:{shade}" title="{mass.sum():.2f}">{text}</mark>' if len(mass) else text
@@ -49,7 +48,8 @@ class Explorer(widgets.VBox):
         self.picture.layout.max_width = "560px"
         controls = [widgets.HBox([self.data, self.method]), widgets.HBox([self.threshold, self.alpha])]
         super().__init__([*controls, self.counts, self.picture, self.number, self.passage])
-        self._ax = Figure((5.6, 3.4)).add_axes((0.12, 0.15, 0.85, 0.82))
+        self._figure = Figure((5.6, 3.4))
+        self._ax = self._figure.add_axes((0.12, 0.15, 0.85, 0.82))
         self._shown: tuple = ()
         for control in (self.data, self.method, self.threshold, self.alpha, self.number):
             control.observe(self._update, "value")
@@ -90,7 +90,7 @@ class Explorer(widgets.VBox):
         for point, side in zip(self._points, ("given ", ""), strict=True):
             point.set_data([row[f"{side}coverage"]], [row[f"{side}risk"]])
         picture = io.BytesIO()
-        self._ax.figure.figure.savefig(picture, format="png", dpi=100, pil_kwargs={"compress_level": 1})
+        self._figure.savefig(picture, format="png", dpi=100, pil_kwargs={"compress_level": 1})
         self.picture.value = picture.getvalue()
         right = rescued["after", "correct"].sum()
         self.counts.value = (

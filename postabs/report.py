@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -78,21 +79,17 @@ def report_html(run: Run, result: Result, summary: pd.DataFrame) -> str:
     template = jinja2.Template(
         Path(__file__).with_name("report.html.jinja").read_text("utf-8"), autoescape=True
     )
+    html, shown = partial(pd.DataFrame.to_html, border=0, na_rep=""), readable(summary).rename_axis(None)
     return template.render(
         run=run,
         version=__version__,
         questions=len(result.questions),
         given=summary.loc[GIVEN],
         mismatches=mismatches(run),
-        summary=readable(summary.drop(list(result.human))).rename_axis(None).to_html(border=0, na_rep=""),
-        human=readable(summary.loc[sorted(result.human)]).rename_axis(None).to_html(border=0)
-        if result.human
-        else "",
+        summary=html(shown.drop(list(result.human))),
+        human=html(shown.loc[sorted(result.human)]) if result.human else "",
         pictures=pictures,
-        tables={
-            name: result.table(name).to_html(border=0, na_rep="", float_format="{:.1f}".format)
-            for name in result.methods
-        },
+        tables={name: html(result.table(name), float_format="{:.1f}".format) for name in result.methods},
         examples={name: _examples(run, result, name) for name in single},
         threshold=THRESHOLD,
     )

@@ -22,7 +22,7 @@ from postabs.evaluation.selective import (
     sweep,
     total_improvement,
 )
-from postabs.methods.base import check_confidence
+from postabs.methods.base import aligned, check_confidence
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -80,10 +80,8 @@ class Result:
             )
         if "option" in rows and rows["option"].notna().any():
             self.human.add(name)
-        aligned = rows.set_index("id").reindex(self.questions.index, columns=[*_ABSENT, *{"text"} & {*rows}])
-        self.answers[name] = aligned.fillna(_ABSENT).astype(
-            {column: type(value) for column, value in _ABSENT.items()}
-        )
+        blanks = _ABSENT | {"text": ""} if "text" in rows else _ABSENT
+        self.answers[name] = aligned(rows, self.questions.index, blanks)
 
     def __repr__(self) -> str:
         return f"Result({len(self.questions)} questions, methods: {', '.join(self.methods)})"
@@ -96,9 +94,8 @@ class Result:
 
     def _names(self, method: str | None, first: str | None) -> list[str]:
         method = method or [*self.methods, GIVEN][0]
-        return list(
-            dict.fromkeys(filter(None, [first, *([method] if method in self.answers else method.split("+"))]))
-        )
+        names = [method] if method in self.answers else method.split("+")
+        return list(dict.fromkeys([first, *names] if first else names))
 
     def stages(self, method: str | None = None, first: str | None = GIVEN) -> list[Stage]:
         return [
@@ -122,22 +119,18 @@ class Result:
     ) -> pd.DataFrame:
         """By threshold: before, after, and the given system at the new coverage (the paper's Figure 4)."""
         levels, (given,) = np.unique(thresholds), self.stages(GIVEN)
-        before, after = (
-            Improvement.of(given, [given], levels),
-            Improvement.of(given, self.stages(method, first), levels),
-        )
+        stages = self.stages(method, first)
+        before, after = Improvement.of(given, [given], levels), Improvement.of(given, stages, levels)
         shares = {
             "given coverage": before.coverage,
             "given risk": before.risk,
             "coverage": after.coverage,
             "risk": after.risk,
+            "given risk at new coverage": after.given_risk,
         }
-        table = 100 * pd.DataFrame(
-            shares | {"given risk at new coverage": after.given_risk}, pd.Index(levels, name="threshold")
-        )
+        table = 100 * pd.DataFrame(shares, pd.Index(levels, name="threshold"))
         table["improvement"] = after.points
         if intervals:
-            stages = self.stages(method, first)
             table["low"], table["high"] = bootstrap(
                 lambda rows: (
                     Improvement.of(given.take(rows), [stage.take(rows) for stage in stages], levels).points
@@ -156,12 +149,8 @@ class Result:
             name: (table["coverage"], table["risk"]),
             f"Given at {name}'s coverage": (table["coverage"], table["given risk at new coverage"]),
         }
-        wide = pd.DataFrame(
-            {
-                label: pd.concat(pair, axis=1, keys=["coverage", "risk"]).stack()
-                for label, pair in rows.items()
-            }
-        ).T
+        keys = ["coverage", "risk"]
+        wide = pd.DataFrame({row: pd.concat(pair, axis=1, keys=keys).stack() for row, pair in rows.items()}).T
         wide["total", "improvement"] = [np.nan, np.nan, self.total(method)]
         return wide
 
@@ -172,10 +161,8 @@ class Result:
         self, method: str, minus: str | None = None, first: str = GIVEN, resamples: int = 1000, seed: int = 0
     ) -> tuple[float, float]:
         """The 95% interval of a method's total improvement, or of its lead over the method `minus`."""
-        (given,), sides = (
-            self.stages(GIVEN),
-            [self.stages(name, first) for name in filter(None, (method, minus))],
-        )
+        (given,) = self.stages(GIVEN)
+        sides = [self.stages(name, first) for name in filter(None, (method, minus))]
 
         def statistic(rows: np.ndarray) -> float:
             own, *other = (
@@ -202,9 +189,8 @@ class Result:
         surest, cost = np.full(len(self.questions), -np.inf), np.zeros(len(levels))
         for name, stage in zip(names, stages, strict=True):
             if name != GIVEN:
-                cost += np.bincount(
-                    np.searchsorted(levels, surest), self._passes(name), len(levels) + 1
-                ).cumsum()[:-1]
+                reached_from = np.searchsorted(levels, surest)
+                cost += np.bincount(reached_from, self._passes(name), len(levels) + 1).cumsum()[:-1]
             surest = np.maximum(surest, stage.confidence)
         risk = 100 * pd.Series(wrong.sum(axis=0), table.index) / answered.sum(axis=0)
         return table.assign(coverage=table.sum(axis=1), risk=risk, cost=cost)
@@ -249,10 +235,8 @@ class Result:
 
     def _subset(self, rows: np.ndarray) -> "Result":
         part = copy(self)
-        part.questions, part.answers = (
-            self.questions.iloc[rows],
-            {name: table.iloc[rows] for name, table in self.answers.items()},
-        )
+        part.questions = self.questions.iloc[rows]
+        part.answers = {name: table.iloc[rows] for name, table in self.answers.items()}
         return part
 
     def rescued(self, method: str | None = None, threshold: float = 0.5) -> pd.DataFrame:

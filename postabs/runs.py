@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -17,12 +17,9 @@ from postabs.data.text import NOTHING_KEY
 from postabs.evaluation.matching import Match, check_match, grade, pick_options, rule_name
 from postabs.methods.base import GRADES, SPAN, Method
 from postabs.methods.registry import as_method, by_label, import_name
-from postabs.models.any_reader import as_reader
+from postabs.models.any_reader import AnyReader, as_reader
 from postabs.models.chunks import in_chunks
 from postabs.result import GIVEN, Result
-
-if TYPE_CHECKING:
-    from postabs.models.reader import Reader
 
 DEFAULT_METHODS = ("retop", "reranker")
 _ANSWER = [*SPAN, "answer_key"]
@@ -44,7 +41,8 @@ class Run:
 
     @property
     def title(self) -> str:
-        return self.about["data"]["name"] + (" (sample)" if self.about["data"]["sample"] else "")
+        name = self.about["data"]["name"]
+        return f"{name} (sample)" if self.about["data"]["sample"] and not name.endswith("sample") else name
 
     @property
     def methods(self) -> list[str]:
@@ -78,15 +76,20 @@ class Run:
             self.evidence[name] if name in self.evidence else method.blind(self.questions, self.candidates)[1]
         )
 
+    def scored_by(self, *labels: str) -> pd.DataFrame:
+        """The questions that all of these stored methods scored. A slow one may have had only a sample."""
+        questions = self.questions
+        for label in labels:
+            if self.about["methods"][label]["questions"] < len(self.questions):
+                ids = self.attempts["id"][self.attempts["method"] == label]
+                questions = questions[questions["id"].isin(ids)]
+        return questions
+
     def choose(self, method: Method) -> pd.DataFrame:
         """Graded attempts from the stored evidence, with any cheap settings. No model runs."""
-        questions = self.questions
-        for label, about in self.about["methods"].items():
-            if about["evidence"] == self._evidence_name(method) and about["questions"] < len(questions):
-                questions = questions[
-                    questions["id"].isin(self.attempts["id"][self.attempts["method"] == label])
-                ]
-        return self._graded_attempts(method, questions)
+        name = self._evidence_name(method)
+        kin = [label for label, about in self.about["methods"].items() if about["evidence"] == name]
+        return self._graded_attempts(method, self.scored_by(*kin))
 
     def _graded_attempts(self, method: Method, questions: pd.DataFrame) -> pd.DataFrame:
         attempts = method.conclude(questions, evidence := self.evidence_for(method))
@@ -122,11 +125,8 @@ class Run:
         ]
         questions = self.questions
         for table in tables:
-            questions = (
-                questions
-                if len(table) == len(self.questions)
-                else questions[questions["id"].isin(table["id"])]
-            )
+            if len(table) < len(self.questions):
+                questions = questions[questions["id"].isin(table["id"])]
         return Result(questions, self.candidates, pd.concat(tables) if tables else None, self.about["match"])
 
     def save(self, folder: str | Path, text: bool = True, files: Mapping[str, str] | None = None) -> None:
@@ -164,7 +164,7 @@ def load_runs(folder: str | Path | None = None) -> dict[str, Run]:
 
 
 def read(
-    questions: pd.DataFrame, reader: "Reader", cache: Path | None = None
+    questions: pd.DataFrame, reader: AnyReader, cache: Path | None = None
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """`reader.read`, resumable through `cache`; and the settings and seconds that it took."""
     no_answer = reader.uses_no_answer(questions)
@@ -176,7 +176,7 @@ def read(
 
 def run(
     questions: Any = "sample",
-    reader: "Reader | str" = "mini",
+    reader: Any = "mini",
     methods: Iterable[Method | str] = DEFAULT_METHODS,
     *,
     match: Match = "exact",

@@ -124,9 +124,8 @@ class System:
         """The certificate, if it is for the system as it now stands."""
         if self.certificate is None:
             raise InputError("this system has no certified threshold; call fit first")
-        if changed := [
-            key for key, value in self.settings().items() if value != self.frozen["settings"][key]
-        ]:
+        frozen = self.frozen["settings"]
+        if changed := [key for key, value in self.settings().items() if value != frozen[key]]:
             raise InputError(f"the thresholds were certified for other {changed[0]} settings; fit again")
         return self.certificate
 
@@ -152,12 +151,8 @@ class System:
             columns = (tried[column].tolist() for column in ("id", "text", "answer_key", "confidence"))
             for passed, key, text, answer_key, confidence in zip(passes, *columns, strict=True):
                 if passed:
-                    decided[key] = (
-                        text,
-                        "no_answer" if answer_key == NULL_KEY else "answered",
-                        stage,
-                        confidence,
-                    )
+                    status = "no_answer" if answer_key == NULL_KEY else "answered"
+                    decided[key] = text, status, stage, confidence
                 else:
                     left.append(key)
             return left

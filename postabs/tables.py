@@ -8,7 +8,7 @@ import pandas as pd
 from postabs.methods.base import Method
 from postabs.methods.human import HumanIntervention
 from postabs.methods.retop import REToP
-from postabs.result import GIVEN, PAPER_THRESHOLDS
+from postabs.result import GIVEN, PAPER_THRESHOLDS, Result
 from postabs.runs import Run
 
 Runs = Mapping[str, Run]
@@ -69,11 +69,12 @@ def total_by_method(runs: Runs, methods: Sequence[str]) -> pd.DataFrame:
 
 def by_alpha(runs: Runs, alphas: Iterable[float] = ALPHAS) -> pd.DataFrame:
     """REToP's total improvement at each alpha."""
-    alphas = list(alphas)
-    rows = {
-        name: [run.result(REToP(alpha)).total() for alpha in alphas]
-        for name, run in having(runs, "retop").items()
-    }
+    alphas, rows = list(alphas), {}
+    for name, run in having(runs, "retop").items():
+        evidence = run.evidence_for(REToP())  # it is graded, and so is whatever is chosen from it
+        attempts = [REToP(alpha).choose(evidence).assign(method=str(n)) for n, alpha in enumerate(alphas)]
+        result = Result(run.scored_by("retop"), run.candidates, pd.concat(attempts))
+        rows[name] = [result.total(method) for method in result.methods]
     return pd.DataFrame(rows, pd.Index(alphas, name="alpha")).T.rename_axis("set")
 
 

@@ -117,7 +117,7 @@ def test_two_processes_train_and_read_as_one(tiny_base, rows, tmp_path, cpu_only
         "--out",
         tmp_path / "r",
     )
-    assert pd.read_csv(tmp_path / "r/history.csv")["step"].max() <= len(many) / 32  # half of them each
+    assert pd.read_csv(tmp_path / "r/history.csv")["step"].max() == 33  # half of the 66 batches each
     assert exact(tmp_path / "r", rows) == 1
 
     launch("read", data, "--reader", tmp_path / "r", "--out", tmp_path / "two.parquet")

@@ -66,11 +66,8 @@ def run(
     for sentence in report.mismatches(done):
         warnings.warn(sentence, stacklevel=1)
     print(f"{done.title}: {len(table)} questions, read by {model.name}")
-    print(
-        readable(summary)
-        .rename(lambda name: name + " (with a person)" * (name in result.human))
-        .to_string(index_names=False)
-    )
+    labels = {name: f"{name} (with a person)" for name in result.human}
+    print(readable(summary).rename(labels).to_string(index_names=False))
     print(f"Report: {out / 'report.html'}")
 
 
@@ -125,12 +122,8 @@ def evaluate(
         questions, column, no_answer_text=no_answer_text, encoding=encoding, need_context=False
     )
     nulls = load_by_id(null_scores, int | float, encoding) if null_scores else None
-    print(
-        json.dumps(
-            postabs.squad_scores(table, load_by_id(predictions, str, encoding), nulls, null_threshold),
-            indent=2,
-        )
-    )
+    scores = postabs.squad_scores(table, load_by_id(predictions, str, encoding), nulls, null_threshold)
+    print(json.dumps(scores, indent=2))
 
 
 def compare(

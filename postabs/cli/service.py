@@ -98,10 +98,8 @@ def _reviews_in(path: Path) -> dict[str, str]:
 def _write(sheet: "pd.DataFrame", out: Path) -> None:
     postabs.write_table(sheet, out)
     counts = sheet.groupby(["status", "stage"]).size().items()
-    print(
-        ", ".join(f"{n} {status}" + f" by {stage}" * bool(stage) for (status, stage), n in counts)
-        + f": {out}"
-    )
+    parts = (f"{n} {status} by {stage}" if stage else f"{n} {status}" for (status, stage), n in counts)
+    print(f"{', '.join(parts)}: {out}")
 
 
 def answer(

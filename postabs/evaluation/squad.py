@@ -66,11 +66,8 @@ def squad_scores(
             )
 
     scores: dict[str, float] = {}
-    for prefix, part in (
-        ("", rows),
-        ("HasAns_", rows[rows["answerable"]]),
-        ("NoAns_", rows[~rows["answerable"]]),
-    ):
+    parts = {"": rows, "HasAns_": rows[rows["answerable"]], "NoAns_": rows[~rows["answerable"]]}
+    for prefix, part in parts.items():
         if len(part):
             scores |= {prefix + metric: 100 * float(part[metric].mean()) for metric in METRICS}
             scores[f"{prefix}total"] = len(part)
@@ -79,12 +76,8 @@ def squad_scores(
 
 def span_or_null(questions: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
     """For each question, the best span's lead over the null score, and the grades of either choice."""
-    spans = (
-        candidates[candidates["answer_key"] != NULL_KEY]
-        .drop_duplicates("id")
-        .set_index("id")
-        .reindex(questions["id"])
-    )
+    spans = candidates[candidates["answer_key"] != NULL_KEY]
+    spans = spans.drop_duplicates("id").set_index("id").reindex(questions["id"])
     answerable = questions["answerable"] if "answerable" in questions else questions["answers"].map(len) > 0
     return pd.DataFrame(
         {

@@ -2,7 +2,7 @@
 
 import json
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,7 @@ from postabs.data.errors import InputError
 from postabs.data.questions import without_labels
 from postabs.data.storage import fingerprint
 from postabs.data.text import NOTHING_KEY, answer_key
-from postabs.models.any_reader import as_reader
-
-if TYPE_CHECKING:
-    from postabs.models.reader import Reader
+from postabs.models.any_reader import AnyReader, as_reader
 
 TOP = 10
 GRADES = ["correct", "f1"]
@@ -25,16 +22,25 @@ NOTHING = {"text": "", "start": -1, "end": -1, "answer_key": NOTHING_KEY, "confi
 def best(evidence: pd.DataFrame, confidence: pd.Series) -> pd.DataFrame:
     """Each question's most confident row. The earlier row wins a tie, and a NaN is kept to be reported."""
     scored = evidence.assign(confidence=confidence)
-    return scored.sort_values(
-        "confidence", ascending=False, kind="stable", na_position="first"
-    ).drop_duplicates("id")
+    ranked = scored.sort_values("confidence", ascending=False, kind="stable", na_position="first")
+    return ranked.drop_duplicates("id")
 
 
 def check_confidence(table: pd.DataFrame, source: str) -> None:
-    if len(bad := table[~np.isfinite(table["confidence"].astype(float))]):
-        raise InputError(
-            f"{source}: the confidence for id '{bad['id'].iloc[0]}' is {bad['confidence'].iloc[0]}"
-        )
+    if not (finite := np.isfinite(table["confidence"].to_numpy(float, na_value=np.nan))).all():
+        bad = table.iloc[finite.argmin()]
+        raise InputError(f"{source}: the confidence for id '{bad['id']}' is {bad['confidence']}")
+
+
+def aligned(table: pd.DataFrame, ids: pd.Index, blanks: dict[str, Any]) -> pd.DataFrame:
+    """The columns that `blanks` names, with a row for each id. Whatever is missing takes its blank."""
+    rows = pd.Index(table["id"]).get_indexer(ids)
+    columns = {}
+    for name, blank in blanks.items():
+        if name in table:
+            filled = table[name].fillna(blank).astype(type(blank))
+            columns[name] = filled.array.take(rows, allow_fill=True, fill_value=blank)
+    return pd.DataFrame(blanks | columns, ids)
 
 
 def check_count(n: Any, of: str) -> None:
@@ -42,17 +48,26 @@ def check_count(n: Any, of: str) -> None:
         raise InputError(f"n must be a whole number of {of}, not {n}")
 
 
+def checkpoint_provenance(name: str) -> dict[str, Any]:
+    from postabs.models.checkpoints import Checkpoint
+
+    checkpoint = Checkpoint(name)
+    return {"revision": checkpoint.revision, "pinned": {"model": checkpoint.pinned}}
+
+
 class Method:
     """A second attempt at abstained questions. Subclasses write `choose`, and `score` for more evidence."""
 
     name: ClassVar[str]
+    family: ClassVar[str]  # what its evidence is called
     cheap: ClassVar[tuple[str, ...]] = ()  # settings that only `choose` reads
     needs_a_person: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__.lower())
+        cls.family = vars(cls).get("family", cls.name)
 
-    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
         """The evidence that `choose` needs. An optional `work` column holds what each row cost."""
         return candidates
 
@@ -61,13 +76,13 @@ class Method:
         raise NotImplementedError
 
     def attempt(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader | None" = None
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader | None = None
     ) -> pd.DataFrame:
         """The `attempts` table: one row a question."""
         return self.conclude(questions, self.gather(questions, candidates, reader))
 
     def score_above(
-        self, threshold: float, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader"
+        self, threshold: float, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
     ) -> pd.DataFrame:
         """`score`, free to skip work that cannot change the decisions at this threshold."""
         return self.score(questions, candidates, reader)
@@ -76,9 +91,8 @@ class Method:
     def blind(questions: pd.DataFrame, candidates: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The questions without gold answers, and their top ten candidates without grades."""
         own = candidates[(candidates["rank"] <= TOP) & candidates["id"].isin(questions["id"])]
-        return without_labels(questions), own.drop(columns=[*GRADES, "work"], errors="ignore").reset_index(
-            drop=True
-        )
+        ungraded = own.drop(columns=[*GRADES, "work"], errors="ignore")
+        return without_labels(questions), ungraded.reset_index(drop=True)
 
     def gather(
         self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: Any, threshold: float | None = None
@@ -136,6 +150,5 @@ class Method:
             for key, value in self.settings.items()
             if key not in self.cheap and value != getattr(type(self), key, None)
         }
-        return vars(scorer).get("family", vars(scorer).get("name", self.name)) + (
-            f"-{fingerprint(changed)[:8]}" if changed else ""
-        )
+        family = getattr(scorer, "family", self.name)
+        return f"{family}-{fingerprint(changed)[:8]}" if changed else family

@@ -1,16 +1,14 @@
 """The calibrator of Kamath, Jia and Liang (2020): the reader's own answer, with a learned confidence."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from postabs.methods.learned import Learned
 from postabs.methods.trees import Trees
-
-if TYPE_CHECKING:
-    from postabs.models.reader import Reader
+from postabs.models.any_reader import AnyReader
 
 
 @dataclass
@@ -20,7 +18,7 @@ class Calibrator(Learned):
     model: str = "mini-calibrator"
     kind: ClassVar[str] = "calibrator"
 
-    def features(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+    def features(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
         top = candidates[candidates["rank"] == 1]
         by_rank = candidates.pivot(index="id", columns="rank", values="probability")
         features = by_rank.reindex(index=top["id"], columns=range(1, 6)).fillna(0).add_prefix("probability ")
@@ -40,5 +38,5 @@ class Calibrator(Learned):
         forest.fit(features, right)
         return Trees.of_forest(forest), forest.feature_importances_
 
-    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
         return self.predict(questions, candidates, reader)

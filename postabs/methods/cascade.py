@@ -1,16 +1,14 @@
 """Cascade: put the abstained questions to a stronger reader."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from postabs.data.shipped import STRONG_READER
-from postabs.methods.base import Method, best
+from postabs.methods.base import Method, best, checkpoint_provenance
 from postabs.methods.merge import merged_probability
-
-if TYPE_CHECKING:
-    from postabs.models.reader import Reader
+from postabs.models.any_reader import AnyReader
 
 
 @dataclass
@@ -21,15 +19,12 @@ class Cascade(Method):
     precision: str | None = None
 
     def __post_init__(self) -> None:
-        self._loaded: dict[str, Reader] = {}
+        self._loaded: dict[str, AnyReader] = {}
 
     def provenance(self) -> dict[str, Any]:
-        from postabs.models.checkpoints import Checkpoint
+        return checkpoint_provenance(self.model)
 
-        checkpoint = Checkpoint(self.model)
-        return {"revision": checkpoint.revision, "pinned": {"model": checkpoint.pinned}}
-
-    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
         from postabs.models.reader import Reader
 
         settings: dict[str, Any] = reader.settings | {"device": reader.device} if reader else {}

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import pandas as pd
 
 from postabs.data.shipped import PARAPHRASER
-from postabs.methods.base import SPAN, TOP, Method, best, check_count
-
-if TYPE_CHECKING:
-    from postabs.models.reader import Reader
+from postabs.methods.base import SPAN, TOP, Method, best, check_count, checkpoint_provenance
+from postabs.models.any_reader import AnyReader
 
 
 def pool(spans: pd.DataFrame, versions: pd.Series) -> pd.DataFrame:
@@ -41,14 +39,9 @@ class EnsembleMean(Method):
         self._paraphraser: Any = None
 
     def provenance(self) -> dict[str, Any]:
-        from postabs.models.checkpoints import Checkpoint
+        return {} if callable(self.model) else checkpoint_provenance(self.model)
 
-        if callable(self.model):
-            return {}
-        checkpoint = Checkpoint(self.model)
-        return {"revision": checkpoint.revision, "pinned": {"model": checkpoint.pinned}}
-
-    def paraphrases(self, questions: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+    def paraphrases(self, questions: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
         """The paraphrases that are used: `id, paraphrase, similarity, work`. The question comes first."""
         from postabs.models.paraphraser import Paraphraser
 
@@ -57,7 +50,7 @@ class EnsembleMean(Method):
         )
         return self._paraphraser.table(questions, self.n, self.min_similarity)
 
-    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
         versions = self.paraphrases(questions, reader)
         others = versions[versions["id"].duplicated()].merge(
             questions[["id", "context", "passage_id", "normaliser"]]

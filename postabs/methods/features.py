@@ -44,16 +44,8 @@ _QUESTION_KINDS = re.compile(
 
 @lru_cache(maxsize=2**16)
 def _class_and_stem(word: str) -> tuple[int, str]:
-    lower = word.lower()
-    shape = (
-        _NUMBER
-        if word[0].isdigit()
-        else _CAPITAL
-        if word[0].isupper()
-        else _LOWER
-        if word[0].isalpha()
-        else _SYMBOL
-    )
+    lower, shapes = word.lower(), {_NUMBER: str.isdigit, _CAPITAL: str.isupper, _LOWER: str.isalpha}
+    shape = next((shape for shape, fits in shapes.items() if fits(word[0])), _SYMBOL)
     return _CLASS_OF.get(lower, shape), lower[:_STEM]
 
 
@@ -72,10 +64,8 @@ class _Words(NamedTuple):
         matches = list(_WORD.finditer(text))
         kinds, stems = zip(*map(_class_and_stem, [".", *(match[0] for match in matches), "."]), strict=True)
         vocabulary: dict[str, int] = {}
-        numbers, classes = (
-            np.array([vocabulary.setdefault(stem, len(vocabulary)) for stem in stems]),
-            np.array(kinds),
-        )
+        numbers = np.array([vocabulary.setdefault(stem, len(vocabulary)) for stem in stems])
+        classes = np.array(kinds)
         rarity = (classes >= _LOWER) / np.sqrt(np.bincount(numbers)[numbers])
         starts = np.array([-1, *(match.start() for match in matches), len(text)])
         return cls(starts, classes, numbers, vocabulary, rarity, np.cumsum(classes == 0) - (classes == 0))
@@ -149,12 +139,8 @@ def text_features(questions: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
 
         bounds[rows, :2] = np.searchsorted(words.starts, edges[rows] + [1, 0]) - 1 + offset
         bounds[rows, 2:] = offset, offset + len(hits)
-        facts[rows] = (
-            asks.lastindex if asks else 0,
-            len(content),
-            sum(content) / (len(content) or 1),
-            by_sentence.max(),
-        )
+        share_found = sum(content) / (len(content) or 1)
+        facts[rows] = asks.lastindex if asks else 0, len(content), share_found, by_sentence.max()
         parts.append((words.classes, hits, weights, by_sentence[words.sentence]))
         offset += len(hits)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -15,19 +15,12 @@ from postabs.data.text import NULL_KEY
 from postabs.evaluation.matching import Match, grade, rule_name
 from postabs.methods.base import Method, best
 from postabs.methods.trees import Trees
-
-if TYPE_CHECKING:
-    from postabs.models.reader import Reader
+from postabs.models.any_reader import AnyReader
 
 
-def null_probability(candidates: pd.DataFrame) -> pd.Series:
-    """For each row, the probability of "no answer" for its question."""
-    return (
-        candidates["probability"]
-        .where(candidates["answer_key"] == NULL_KEY, 0)
-        .groupby(candidates["id"])
-        .transform("sum")
-    )
+def of_null(candidates: pd.DataFrame, values: pd.Series) -> pd.Series:
+    """For each row, the value of its question's "no answer" candidate, or 0 if there is none."""
+    return values.where(candidates["answer_key"] == NULL_KEY, 0).groupby(candidates["id"]).transform("sum")
 
 
 @dataclass
@@ -40,7 +33,7 @@ class Learned(Method):
     def __post_init__(self) -> None:
         self._fitted: tuple[Trees, dict[str, Any]] | None = None
 
-    def features(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+    def features(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
         """Numbers for the candidates that are to be scored, under their index, with an optional `work`."""
         raise NotImplementedError
 
@@ -72,7 +65,7 @@ class Learned(Method):
         return {"revision": revision} | {key: facts[key] for key in ("reader", "reader_revision")}
 
     def fit(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader", match: Match = "exact"
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader, match: Match = "exact"
     ) -> Self:
         """Fit on labelled questions that the reader was not trained on."""
         blind, own = self.blind(questions, candidates)
@@ -98,7 +91,7 @@ class Learned(Method):
         with writing_folder(Path(folder), self.kind, facts) as scratch:
             trees.save(scratch / "trees.safetensors")
 
-    def predict(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+    def predict(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
         """The candidates with `learned`, the probability that each is right."""
         trees, facts = self.fitted
         if candidates.empty:
@@ -113,7 +106,7 @@ class Learned(Method):
             learned=self.link(trees.predict(features[names].to_numpy()))
         )
         if not facts["no_answer"]:  # these trees speak only of questions that have an answer
-            null = null_probability(candidates).loc[features.index]
+            null = of_null(candidates, candidates["probability"]).loc[features.index]
             evidence["learned"] = (evidence["learned"] * (1 - null)).where(
                 evidence["answer_key"] != NULL_KEY, null
             )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,11 @@ import pandas as pd
 from postabs.data.text import NULL_KEY
 from postabs.methods.base import SPAN, Method
 from postabs.methods.features import against_rivals, score_features, text_features
-from postabs.methods.learned import Learned, null_probability
+from postabs.methods.learned import Learned, of_null
 from postabs.methods.merge import merged_probability
 from postabs.methods.registry import by_label
 from postabs.methods.trees import Trees
-
-if TYPE_CHECKING:
-    from postabs.models.reader import Reader
+from postabs.models.any_reader import AnyReader
 
 _LONG_SHOT = 0.01
 _PLAIN_COLUMNS = {*SPAN, "answer_key", "work", "rank", "score", "start_logprob", "end_logprob", "null_score"}
@@ -39,23 +37,16 @@ class Reranker(Learned):
         others = {label: method.provenance().get("revision") for label, method in self._others.items()}
         return super().provenance() | ({"uses": others} if others else {})
 
-    def features(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+    def features(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
         # Spans are described as if the question had an answer, so the same trees serve both kinds of reader.
-        null = null_probability(candidates)
+        null = of_null(candidates, candidates["probability"])
         spans = candidates.assign(probability=candidates["probability"] / (1 - null).clip(1e-12))
         for edge in ("start_logprob", "end_logprob"):
-            to_null = (
-                np.exp(spans[edge])
-                .where(spans["answer_key"] == NULL_KEY, 0)
-                .groupby(spans["id"])
-                .transform("sum")
-            )
-            spans[edge] -= np.log1p(-to_null.clip(upper=1 - 1e-6))
+            spans[edge] -= np.log1p(-of_null(spans, np.exp(spans[edge])).clip(upper=1 - 1e-6))
         spans = spans[spans["answer_key"] != NULL_KEY]
         # Equal answers are right or wrong together, and a long shot almost never wins.
-        distinct = candidates[
-            (merged_probability(candidates) > _LONG_SHOT) | (candidates["rank"] == 1)
-        ].drop_duplicates(["id", "answer_key"])
+        likely = (merged_probability(candidates) > _LONG_SHOT) | (candidates["rank"] == 1)
+        distinct = candidates[likely].drop_duplicates(["id", "answer_key"])
         features = pd.DataFrame({"probability of no answer": null}).loc[distinct.index]
         if len(described := spans.loc[spans.index.intersection(distinct.index)]):
             scores, texts = score_features(spans).loc[described.index], text_features(questions, described)
@@ -98,5 +89,5 @@ class Reranker(Learned):
     def link(self, output: np.ndarray) -> np.ndarray:
         return 1 / (1 + np.exp(-output))
 
-    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
         return self.predict(questions, candidates, reader)

@@ -1,7 +1,7 @@
 """REToP: re-examine the top ten predictions with an auxiliary model."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -9,9 +9,7 @@ from postabs.data.errors import InputError
 from postabs.data.shipped import fitted_provenance
 from postabs.data.text import NULL_KEY
 from postabs.methods.base import Method, best
-
-if TYPE_CHECKING:
-    from postabs.models.reader import Reader
+from postabs.models.any_reader import AnyReader
 
 
 @dataclass
@@ -32,41 +30,34 @@ class REToP(Method):
         return fitted_provenance(self.model, "retop")
 
     def _fill(
-        self, evidence: pd.DataFrame, rows: pd.Series, questions: pd.DataFrame, reader: "Reader"
+        self, evidence: pd.DataFrame, rows: pd.Series, questions: pd.DataFrame, reader: AnyReader
     ) -> None:
         """Run the auxiliary model on these rows, loading it only if there are any."""
         rows = rows & (evidence["answer_key"] != NULL_KEY)
         if rows.any():
             from postabs.models.auxiliary import Auxiliary
 
-            key = (
-                self.model,
-                self.precision or getattr(reader, "precision", "fp32"),
-                getattr(reader, "device", None),
-            )
+            precision = self.precision or getattr(reader, "precision", "fp32")
+            key = self.model, precision, getattr(reader, "device", None)
             if key not in self._loaded:
                 self._loaded = {key: Auxiliary(*key)}
             evidence.loc[rows, ["auxiliary", "work"]] = self._loaded[key].score(questions, evidence[rows])
 
-    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader") -> pd.DataFrame:
+    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
         evidence = candidates.assign(auxiliary=0.0, work=0.0)
         self._fill(evidence, evidence["rank"] > 0, questions, reader)
         return evidence
 
     def score_above(
-        self, threshold: float, questions: pd.DataFrame, candidates: pd.DataFrame, reader: "Reader"
+        self, threshold: float, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
     ) -> pd.DataFrame:
         """Rank by rank, skip candidates that could neither pass nor win with an auxiliary score of 1."""
         evidence = candidates.assign(auxiliary=0.0, work=0.0)
         ceiling = self.confidence(evidence.assign(auxiliary=1.0))
         for rank in sorted(set(evidence["rank"])):
             to_beat = self.confidence(evidence).groupby(evidence["id"]).transform("max")
-            self._fill(
-                evidence,
-                (evidence["rank"] == rank) & (ceiling > threshold) & (ceiling >= to_beat),
-                questions,
-                reader,
-            )
+            hopeful = (ceiling > threshold) & (ceiling >= to_beat)
+            self._fill(evidence, hopeful & (evidence["rank"] == rank), questions, reader)
         return evidence
 
     def confidence(self, evidence: pd.DataFrame) -> pd.Series:

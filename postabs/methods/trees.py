@@ -33,13 +33,8 @@ class Trees:
         # Features are float32, so rounding a threshold down to float32 changes no comparison.
         rounded = threshold.astype(np.float32)
         rounded = np.where(rounded > threshold, np.nextafter(rounded, -np.inf), rounded)
-        return cls(
-            roots,
-            np.where(leaf, 0, feature).astype(np.int16),
-            rounded,
-            children.astype(np.int32),
-            value.astype(np.float32),
-        )
+        feature = np.where(leaf, 0, feature).astype(np.int16)
+        return cls(roots, feature, rounded, children.astype(np.int32), value.astype(np.float32))
 
     @classmethod
     def of_boosting(cls, model: Any) -> "Trees":
@@ -54,20 +49,11 @@ class Trees:
     @classmethod
     def of_forest(cls, model: Any) -> "Trees":
         """A RandomForestClassifier's probability of the second class."""
-        trees = [estimator.tree_ for estimator in model.estimators_]
-        return cls._join(
-            [
-                (
-                    t.children_left < 0,
-                    t.feature,
-                    t.threshold,
-                    t.children_left,
-                    t.children_right,
-                    t.value[:, 0, 1] / len(trees),
-                )
-                for t in trees
-            ]
-        )
+        trees: list[tuple[np.ndarray, ...]] = []
+        for tree in (estimator.tree_ for estimator in model.estimators_):
+            left, right, share = tree.children_left, tree.children_right, tree.value[:, 0, 1] / len(model)
+            trees.append((left < 0, tree.feature, tree.threshold, left, right, share))
+        return cls._join(trees)
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         features = np.ascontiguousarray(features, np.float32)

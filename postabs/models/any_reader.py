@@ -1,7 +1,7 @@
 """A reader is a name, a `Reader`, or anything else with `read(questions)`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,22 @@ import pandas as pd
 from postabs.data.errors import InputError
 from postabs.data.questions import without_labels
 from postabs.data.text import NULL_KEY, answer_key
+
+
+class AnyReader(Protocol):
+    """What a method may ask of its reader. Naming it loads no torch."""
+
+    name: str
+    revision: Any
+    precision: str
+    device: str | None
+
+    @property
+    def settings(self) -> dict[str, Any]: ...
+
+    def uses_no_answer(self, questions: pd.DataFrame) -> bool: ...
+
+    def read(self, questions: pd.DataFrame, *, no_answer: bool | None = None) -> pd.DataFrame: ...
 
 
 class OwnReader:

@@ -13,7 +13,8 @@ from postabs.data.text import answer_key
 from postabs.models.decode import POOL, Span, decode
 from postabs.models.encoder import Encoder
 
-_COLUMNS = {"id": str, "rank": int, "text": str, "answer_key": int, **Span.__annotations__, "work": float}
+_COLUMNS = {"id": str, "rank": int, "text": str, "answer_key": int, **Span.__annotations__}
+_COLUMNS |= {"work": float, "no_answer": bool}
 
 
 class Reader:
@@ -95,9 +96,10 @@ class Reader:
         found: list[list[tuple]] = [[] for _ in ids]
         for (i, passage), windows, logits in progress(self.encoder.run(jobs), len(ids), "Reading"):
             spans = decode(passage, windows, logits, self.max_answer, self.tau if no_answer else None)
-            work = self.encoder.work(windows)
+            shared = self.encoder.work(windows), no_answer
             for rank, span in enumerate(spans[:top], 1):
                 text = contexts[i][span.start : span.end]
-                found[i].append((ids[i], rank, text, answer_key(text, normalisers[i]), *span, work))
-        table = pd.DataFrame([row for rows in found for row in rows], columns=list(_COLUMNS)).astype(_COLUMNS)
-        return table.assign(no_answer=no_answer)
+                found[i].append((ids[i], rank, text, answer_key(text, normalisers[i]), *span, *shared))
+        rows = [row for own in found for row in own]
+        table = pd.DataFrame(rows, columns=list(_COLUMNS))
+        return table if rows else table.astype(_COLUMNS)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from postabs.evaluation.certificate import Certificate
+from postabs.evaluation.certificate import SPANS, Certificate
 from postabs.plots.theme import GREY, PALETTE, WRONG, colour, drawing, plain
 
 Tables = Mapping[str, pd.DataFrame]
@@ -23,12 +23,9 @@ def _styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
     used: Counter[str] = Counter()
     styles = {}
     for name in methods:
-        styles[name] = {
-            "color": colour(name),
-            "linestyle": _DASHES[used[colour(name)] % 4],
-            "label": plain(name),
-        }
-        used[colour(name)] += 1
+        shade = colour(name)
+        styles[name] = {"color": shade, "linestyle": _DASHES[used[shade] % 4], "label": plain(name)}
+        used[shade] += 1
     return styles
 
 
@@ -99,7 +96,8 @@ def alpha(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`tables.by_alpha`: a line for each set."""
     with drawing(ax, "Alpha (weight of the reader's probability)", TOTAL) as ax:
         for number, (name, row) in enumerate(table.iterrows()):
-            ax.plot(row.index, row, marker="osD^v<>PX*h"[number % 11], label=plain(name))
+            shade = [*PALETTE, colour("maxprob")][number % 11]
+            ax.plot(row.index, row, color=shade, marker="osD^v<>PX*h"[number % 11], label=plain(name))
         ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
 
@@ -117,17 +115,10 @@ def gain_against_cost(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`Result.summary`: a point for each method or sequence, with its interval if there is one."""
     with drawing(ax, "Extra cost (reader passes, if every question is re-attempted)", TOTAL) as ax:
         for number, (name, row) in enumerate(summary.iterrows()):
-            marker = "osD^vPX*"[number % 8]
-            ax.plot(
-                row["cost"],
-                row["total_improvement"],
-                marker,
-                color=colour(name),
-                label=plain(name),
-                markersize=8,
-            )
+            marker, shade = "osD^vPX*"[number % 8], colour(name)
+            ax.plot(row["cost"], row["total_improvement"], marker, color=shade, label=plain(name), ms=8)
             if "low" in row:
-                ax.vlines(row["cost"], row["low"], row["high"], color=colour(name))
+                ax.vlines(row["cost"], row["low"], row["high"], color=shade)
         ax.set_xscale("symlog", linthresh=1)
         ax.xaxis.set_major_formatter("{x:g}")
         ax.set_xlim(left=-0.2)
@@ -139,25 +130,15 @@ def certificate(certified: Certificate, ax: Axes | None = None) -> Axes:
     """The tests in order, from left to right: the last before the bound crosses the target is certified."""
     with drawing(ax, COVERAGE, RISK) as ax:
         ax.axhline(100 * certified.max_risk, color=WRONG, label="target")
-        for shade, (kind, tests) in zip(
-            PALETTE[0:3:2], certified.tests.groupby("kind", sort=False), strict=False
-        ):
+        for kind, tests in certified.tests.groupby("kind", sort=False):
+            shade = PALETTE[0] if kind == SPANS else PALETTE[2]
             coverage, bound = 100 * tests["answered"] / certified.questions, 100 * tests["bound"]
-            ax.plot(
-                coverage,
-                100 * tests["wrong"] / tests["answered"],
-                color=shade,
-                label=f"{kind}: on the labels",
-            )
+            risk = 100 * tests["wrong"] / tests["answered"]
+            ax.plot(coverage, risk, color=shade, label=f"{kind}: on the labels")
             ax.plot(coverage, bound, "--", color=shade, label=f"{kind}: upper bound")
             if last := tests["passed"].sum():
-                ax.plot(
-                    coverage.iloc[last - 1],
-                    bound.iloc[last - 1],
-                    "o",
-                    color=shade,
-                    label=f"{kind}: certified",
-                )
+                point = coverage.iloc[last - 1], bound.iloc[last - 1]
+                ax.plot(*point, "o", color=shade, label=f"{kind}: certified")
         ax.set(xlim=(0, 100), ylim=(0, None))
         ax.legend()
     return ax
