@@ -1,4 +1,4 @@
-"""What `fit` tells a user about their labels: before any model runs, and once the reader has answered."""
+"""What a user is told about their labels: before any model runs, and once the reader has answered."""
 
 from typing import Any
 
@@ -12,13 +12,20 @@ _RULES = ("exact", "f1:0.8", "f1:0.5", "contains")
 _NEAR_MISSES = 3
 
 
+def not_in_passage(questions: pd.DataFrame) -> list[str]:
+    """The ids of the answerable questions that no span can answer exactly."""
+    absent = []
+    for row in questions.itertuples():
+        normalise = NORMALISERS[row.normaliser]
+        found = (text in row.context or normalise(text) in normalise(row.context) for text in row.answers)
+        if len(row.answers) and not any(found):
+            absent.append(row.id)
+    return absent
+
+
 def describe_labels(questions: pd.DataFrame, reader: Any, max_risk: float, confidence: float) -> str:
-    normalise = NORMALISERS[questions["normaliser"].iloc[0]]
-    answerable = questions[questions["answers"].map(len) > 0]
-    absent = too_long = 0
-    for context, answers in zip(answerable["context"], answerable["answers"], strict=True):
-        absent += not any(text in context or normalise(text) in normalise(context) for text in answers)
-        too_long += hasattr(reader, "fits") and not any(map(reader.fits, answers))
+    answerable = [answers for answers in questions["answers"] if len(answers)]
+    too_long = sum(hasattr(reader, "fits") and not any(map(reader.fits, answers)) for answers in answerable)
     fewest, comfortable = fewest_labels(max_risk, confidence), round(60 / max_risk)
     enough = "yes" if len(questions) >= comfortable else "few" if len(questions) >= fewest else "no"
     facts = {
@@ -26,7 +33,7 @@ def describe_labels(questions: pd.DataFrame, reader: Any, max_risk: float, confi
         "groups": questions["group"].nunique(),
         "without an answer": len(questions) - len(answerable),
         "with conflicting labels (a span wins)": questions.attrs.get("conflicting_labels", 0),
-        "gold answer not in the passage": absent,
+        "gold answer not in the passage": len(not_in_passage(questions)),
         f"gold answer over the span limit ({getattr(reader, 'max_answer', 'no')} tokens)": too_long,
         "enough labels": f"{enough} ({fewest} if none is wrong; about {comfortable} leave room for errors)",
     }

@@ -50,6 +50,12 @@ def test_the_report_says_when_a_scorer_was_fitted_for_another_reader(cli, tmp_pa
     assert "fitted for the reader mini" in (tmp_path / "run/report.html").read_text("utf-8")
 
 
+def test_a_gold_answer_that_a_spreadsheet_rewrote_is_reported(cli, tmp_path):
+    (tmp_path / "q.csv").write_text("question,context,answer\nWho?,Ann won.,ann\nWhen?,In May 1990.,May-90\n")
+    with pytest.warns(UserWarning, match=r"not in the passage for 1 questions \(first: id '2'"):
+        assert cli("run", "q.csv", "--method", "merge", "--out", "run").status == 0
+
+
 def test_unlabelled_questions_can_be_read_but_not_run(cli, tmp_path):
     (tmp_path / "q.csv").write_text("question,context\nWho won?,Ann won the race.\n")
     assert cli("read", "q.csv", "--out", "c.parquet").status == 0

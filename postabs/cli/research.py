@@ -36,6 +36,7 @@ def run(
     from postabs.models.processes import is_main_process
     from postabs.result import readable
     from postabs.runs import DEFAULT_METHODS
+    from postabs.survey import not_in_passage
 
     check_output_folder(out, "run")
     table = o.load_questions(
@@ -48,6 +49,12 @@ def run(
         encoding=encoding,
     )
     require_labels(table, "`run`")
+    if absent := not_in_passage(table):
+        warnings.warn(
+            f"The gold answer is not in the passage for {len(absent)} questions (first: id '{absent[0]}'). "
+            "Spreadsheets rewrite dates and numbers, so check that the labels are as they were typed.",
+            stacklevel=1,
+        )
     methods, rule = by_label(method or DEFAULT_METHODS).values(), o.match_rule(match)
     model = postabs.Reader(reader, precision=precision, max_answer=max_answer, no_answer=no_answer)
     with o.resumable(out) as cache:
