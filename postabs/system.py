@@ -5,6 +5,7 @@ from copy import copy
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from postabs import system_folder
@@ -134,18 +135,18 @@ class System:
     ) -> dict[str, tuple[str, str, str, float]]:
         """By id: the answer, its status, its stage and its confidence (for an abstention, the first)."""
         thresholds = self.certified().thresholds
-        top = candidates[candidates["rank"] == 1]
         stages = list(self.methods.items())
         if self.maxprob:
-            name, attempts = READER, top.assign(confidence=top["probability"])
+            top = candidates["rank"].to_numpy() == 1
+            name, attempts = READER, _arrays(candidates, "probability", top)
         else:
             name, method = stages.pop(0)
-            attempts = method.attempt(questions, candidates, self.reader)
+            attempts = _arrays(method.attempt(questions, candidates, self.reader))
         kinds = kind_of(attempts)
-        sure = dict(zip(attempts["id"], attempts["confidence"], strict=True))
+        sure = dict(zip(attempts["id"], attempts["confidence"].tolist(), strict=True))
         decided = {key: ("", "abstained", "", sure.get(key, 0.0)) for key in questions["id"]}
 
-        def settle(stage: str, tried: pd.DataFrame, kind: str) -> list[str]:
+        def settle(stage: str, tried: Any, kind: str) -> list[str]:
             """Record what passes, and return the ids of the rest."""
             passes, left = confidence_as(kind, tried) > thresholds[kind], []
             columns = (tried[column].tolist() for column in ("id", "text", "answer_key", "confidence"))
@@ -158,7 +159,7 @@ class System:
             return left
 
         for kind, threshold in thresholds.items():
-            left = settle(name, attempts[kinds == kind], kind)
+            left = settle(name, _arrays(attempts, rows=kinds == kind), kind)
             for stage, method in stages:
                 if left:
                     waiting = questions[questions["id"].isin(left)]
@@ -194,6 +195,12 @@ class System:
         system.methods, system.certificate = methods, certificate
         system.frozen = frozen | {"settings": system.settings()}
         return system
+
+
+def _arrays(table: Any, confidence: str = "confidence", rows: Any = slice(None)) -> dict[str, np.ndarray]:
+    """What a decision reads of some attempts. For a single question, arrays are much quicker than a table."""
+    columns = {"id": "id", "text": "text", "answer_key": "answer_key", "confidence": confidence}
+    return {name: np.asarray(table[column])[rows] for name, column in columns.items()}
 
 
 def _with_reviews(
