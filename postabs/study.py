@@ -19,7 +19,7 @@ SLOW = ["retop", "hi-retop", "ensemble-mean", "ensemble-max", "cascade"]
 
 def _samples(title: str) -> dict[str, int]:
     """How many questions the slowest methods score on a CPU."""
-    ensemble, cascade = (2000, 4000) if title == "SQuAD" else (100, 100)
+    ensemble, cascade = (2000, 4000) if title == "SQuAD" else (300, 100)
     return {"ensemble-mean": ensemble, "cascade": cascade}
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import postabs
+from postabs import tables
 from postabs.data.named import MRQA_TITLES
 from postabs.data.shipped import RECORDED, SHIPPED, model_folder
 
@@ -50,6 +51,14 @@ def test_a_run_without_text_gives_the_same_results(scored, tmp_path):
 def test_methods_are_compared_on_the_same_questions(record):
     assert len(record["SQuAD"].result("retop", "ensemble-mean").questions) == 2000
     assert len(record["SQuAD"].result("retop").questions) == 10_507
+    for name, run in tables.having(record, "ensemble-mean").items():
+        assert len(run.result(postabs.EnsembleMax()).questions) >= min(300, len(run.questions)), name
+
+
+def test_totals_by_alpha_are_those_of_the_method(record):
+    runs = {"DROP": record["DROP"]}
+    expected = [runs["DROP"].result(postabs.REToP(alpha)).total() for alpha in (0.3, 0.7)]
+    assert tables.by_alpha(runs, (0.3, 0.7)).loc["DROP"].tolist() == expected
 
 
 def test_the_strong_reader_matches_its_published_scores(record):
