@@ -87,6 +87,15 @@ def test_any_text_survives_the_round_trip(tmp_path_factory, text, suffix):
     assert Review(path).sheet["question"].item() == text
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl"])
+def test_a_table_written_in_parts_is_whole(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr("postabs.data.sheets._ROWS_AT_ONCE", 2)
+    write_table(sheet(5, note=[1.5, None, 2.5, 3.5, 4.5]), path := tmp_path / f"a.{suffix}")
+    again = Review(path).sheet
+    assert again["id"].tolist() == [*"01234"]
+    assert [float(cell or 0) for cell in again["note"]] == [1.5, 0, 2.5, 3.5, 4.5]
+
+
 def test_a_sheet_as_a_spreadsheet_saves_it(tmp_path):
     table = sheet(2, choice=["2.0", ""], option_2="42", answer=["", "Bob"]).rename(
         columns=lambda name: name.title()

@@ -1,16 +1,18 @@
 """Writing tables that people open in spreadsheets, and reading them back with every text unchanged."""
 
+import csv
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from postabs.data.errors import InputError
-from postabs.data.records import is_missing
 from postabs.data.storage import writing_file
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+_ROWS_AT_ONCE = 20_000  # a million rows as Python objects would take a gigabyte
 _XLSX_CELL = 32_767  # characters
 _FORMULA = r"'*(?:[=+@\t\r]|-(?!\d+(?:\.\d+)?\Z))"  # a plain negative number is harmless
 _XLSX_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -41,6 +43,17 @@ def as_written(cell: Any, path: Path) -> Any:
     return cell
 
 
+def _parts(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    return (table.iloc[at : at + _ROWS_AT_ONCE] for at in range(0, len(table), _ROWS_AT_ONCE))
+
+
+def _rows(table: pd.DataFrame) -> Iterator[Iterable[Any]]:
+    """The header, and then each row."""
+    yield table.columns
+    for part in _parts(table):
+        yield from part.astype(object).where(part.notna(), None).to_numpy().tolist()
+
+
 def _write_xlsx(table: pd.DataFrame, path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
@@ -49,15 +62,15 @@ def _write_xlsx(table: pd.DataFrame, path: Path) -> None:
     sheet.freeze_panes = "A2"
 
     def cell(value: Any) -> Any:
-        if isinstance(value, int | float) and not is_missing(value):
+        if isinstance(value, int | float):
             return value
-        text = "" if is_missing(value) else _XLSX_UNSAFE.sub(lambda c: f"_x{ord(c[0]):04X}_", str(value))
+        text = "" if value is None else _XLSX_UNSAFE.sub(lambda c: f"_x{ord(c[0]):04X}_", str(value))
         made = WriteOnlyCell(sheet, text or None)
         made.number_format = "@"  # what a person types here stays text too
         made.data_type = "s" if text else "n"
         return made
 
-    for row in [table.columns, *table.astype(object).itertuples(index=False)]:
+    for row in _rows(table):
         sheet.append([cell(value) for value in row])
     sheet.parent.save(path)
 
@@ -75,12 +88,10 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
                 mixed = [name for name in table if pd.api.types.infer_dtype(table[name]) == "mixed-integer"]
                 table.astype(dict.fromkeys(mixed, "string")).to_parquet(scratch, index=False)
             case ".jsonl":
-                table.to_json(scratch, orient="records", lines=True, force_ascii=False, double_precision=15)
+                options = {"orient": "records", "lines": True, "force_ascii": False, "double_precision": 15}
+                with scratch.open("w", encoding="utf-8", newline="") as file:
+                    file.writelines(part.to_json(**options) for part in _parts(table))
             case suffix:  # the byte-order mark is how Excel knows UTF-8
-                table.astype(object).map(_csv_cell).rename(columns=_csv_cell).to_csv(
-                    scratch,
-                    sep="\t" if suffix == ".tsv" else ",",
-                    index=False,
-                    encoding="utf-8-sig",
-                    lineterminator="\r\n",
-                )
+                with scratch.open("w", encoding="utf-8-sig", newline="") as file:
+                    writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
+                    writer.writerows(map(_csv_cell, row) for row in _rows(table))
