@@ -105,19 +105,18 @@ def commands() -> Rows:
 
 
 def scale() -> Rows:
-    """`postabs read` on one-sentence passages, so that 100,000 take only minutes. Needs Linux."""
+    """`postabs read` on SQuAD's questions, from CSV to CSV. It needs Linux, and on two cores 40 minutes."""
     measured = (
         "import atexit, pathlib, postabs.cli\n"
         "atexit.register(lambda: print(pathlib.Path('/proc/self/status').read_text().split('VmHWM:')[1]))\n"
         "postabs.cli.main()"
     )
-    rows = []
+    sets = [postabs.load(name)[["question", "context"]] for name in ("squad-train", "squad1", "squad2")]
+    questions, rows = pd.concat(sets), []
     for size in (10_000, 100_000):
         with tempfile.TemporaryDirectory() as scratch:
-            table = pd.DataFrame(
-                {"question": "Who won?", "context": [f"Ann won race {n}." for n in range(size)]}
-            )
+            table = postabs.load(questions, limit=size, seed=7)[["question", "context"]]
             postabs.write_table(table, path := Path(scratch, "questions.csv"))
-            seconds, out = timed(partial(python, "-c", measured, "read", path, "--out", f"{path}.parquet"))
+            seconds, out = timed(partial(python, "-c", measured, "read", path, "--out", f"{path}.csv"))
         rows.append({"questions": size, "s": seconds, "peak GB": int(out.splitlines()[1].split()[0]) / 1e6})
     return rows
