@@ -19,7 +19,7 @@ def examples(page):
     ]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, cli, sample, candidates, capsys):
     table = sample[["id", "question", "context", "answers"]].explode("answers")
     postabs.write_table(table, "labelled.csv")
