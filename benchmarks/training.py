@@ -46,8 +46,8 @@ def usual(questions: pd.DataFrame, out: Path) -> None:
 
 
 def training() -> Rows:
-    train = postabs.load("squad-train", limit=320 if ON_CPU else 20_000, seed=7)
-    test, rows = postabs.load("squad1", limit=200 if ON_CPU else 5000, seed=7), []
+    train = postabs.load("squad-train", limit=1500 if ON_CPU else 20_000, seed=7)
+    test, rows = postabs.load("squad1", limit=1000 if ON_CPU else 5000, seed=7), []
     for name, recipe in (("postabs", postabs.train_reader), ("usual", usual)):
         with tempfile.TemporaryDirectory() as scratch:
             seconds, _ = timed(partial(recipe, train, out := Path(scratch, "model")))
