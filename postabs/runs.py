@@ -176,7 +176,7 @@ def read(
 
 def run(
     questions: Any = "sample",
-    reader: Any = "mini",
+    reader: AnyReader | str = "mini",
     methods: Iterable[Method | str] = DEFAULT_METHODS,
     *,
     match: Match = "exact",

@@ -21,3 +21,25 @@ from postabs.plots.curves import (
     tau,
 )
 from postabs.plots.theme import colour, save, use_theme
+
+__all__ = [
+    "alpha",
+    "certificate",
+    "changed_predictions",
+    "colour",
+    "equal_coverage",
+    "gain_against_cost",
+    "human_effort",
+    "importance",
+    "improvement",
+    "loss",
+    "original_confidence",
+    "outcomes",
+    "overlap",
+    "risk_coverage",
+    "save",
+    "sizes",
+    "tau",
+    "totals",
+    "use_theme",
+]
