@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from postabs.evaluation.selective import (
     sweep,
     total_improvement,
 )
-from postabs.methods.base import aligned, check_confidence
+from postabs.methods.base import check_confidence
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,6 +47,17 @@ _HEADINGS = {
 def readable(summary: pd.DataFrame) -> pd.DataFrame:
     """`Result.summary` with short headings and few digits."""
     return summary.round(dict.fromkeys(_HEADINGS, 1) | {"aurc": 4}).rename(columns=_HEADINGS)
+
+
+def _aligned(table: pd.DataFrame, ids: pd.Index, blanks: dict[str, Any]) -> pd.DataFrame:
+    """The columns that `blanks` names, with a row for each id. Whatever is missing takes its blank."""
+    rows = pd.Index(table["id"]).get_indexer(ids)
+    columns = {}
+    for name, blank in blanks.items():
+        if name in table:
+            filled = table[name].fillna(blank).astype(type(blank))
+            columns[name] = filled.array.take(rows, allow_fill=True, fill_value=blank)
+    return pd.DataFrame(blanks | columns, ids)
 
 
 class Result:
@@ -81,7 +92,7 @@ class Result:
         if "option" in rows and rows["option"].notna().any():
             self.human.add(name)
         blanks = _ABSENT | {"text": ""} if "text" in rows else _ABSENT
-        self.answers[name] = aligned(rows, self.questions.index, blanks)
+        self.answers[name] = _aligned(rows, self.questions.index, blanks)
 
     def __repr__(self) -> str:
         return f"Result({len(self.questions)} questions, methods: {', '.join(self.methods)})"

@@ -32,17 +32,6 @@ def check_confidence(table: pd.DataFrame, source: str) -> None:
         raise InputError(f"{source}: the confidence for id '{bad['id']}' is {bad['confidence']}")
 
 
-def aligned(table: pd.DataFrame, ids: pd.Index, blanks: dict[str, Any]) -> pd.DataFrame:
-    """The columns that `blanks` names, with a row for each id. Whatever is missing takes its blank."""
-    rows = pd.Index(table["id"]).get_indexer(ids)
-    columns = {}
-    for name, blank in blanks.items():
-        if name in table:
-            filled = table[name].fillna(blank).astype(type(blank))
-            columns[name] = filled.array.take(rows, allow_fill=True, fill_value=blank)
-    return pd.DataFrame(blanks | columns, ids)
-
-
 def check_count(n: Any, of: str) -> None:
     if not isinstance(n, Integral) or n < 1:
         raise InputError(f"n must be a whole number of {of}, not {n}")

@@ -32,6 +32,7 @@ _CLASSES = [  # ordered so that like stands beside like, for trees that split on
 _CLASS_OF = {word: number for number, words in enumerate(_CLASSES) for word in words.split()}
 _COMMA, _CONJUNCTION, _ARTICLE = (_CLASS_OF[word] for word in (",", "and", "the"))
 _SYMBOL, _LOWER, _CAPITAL, _NUMBER = range(len(_CLASSES), len(_CLASSES) + 4)
+_SHAPES = {_NUMBER: str.isdigit, _CAPITAL: str.isupper, _LOWER: str.isalpha}  # the first that fits
 _COMPARED = ["answer length", "capitalised share", "numbers"] + [
     f"question words {where}" for where in ("in answer", "just before", "just after", "nearby", "in sentence")
 ]
@@ -44,8 +45,8 @@ _QUESTION_KINDS = re.compile(
 
 @lru_cache(maxsize=2**16)
 def _class_and_stem(word: str) -> tuple[int, str]:
-    lower, shapes = word.lower(), {_NUMBER: str.isdigit, _CAPITAL: str.isupper, _LOWER: str.isalpha}
-    shape = next((shape for shape, fits in shapes.items() if fits(word[0])), _SYMBOL)
+    lower = word.lower()
+    shape = next((shape for shape, fits in _SHAPES.items() if fits(word[0])), _SYMBOL)
     return _CLASS_OF.get(lower, shape), lower[:_STEM]
 
 
