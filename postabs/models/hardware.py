@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -44,15 +45,34 @@ class PackedLinear(torch.nn.Module):
         return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
 
 
+class WidenedLinear(torch.nn.Module):
+    """bf16 in and out of an fp32 layer. bf16 hardware also sums in fp32, so the rounding is the same."""
+
+    def __init__(self, wide: torch.nn.Module, weight: torch.Tensor) -> None:
+        super().__init__()
+        self.wide = wide
+        self.weight = weight  # some models read its dtype
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.wide(inputs.float()).bfloat16()
+
+
+def _fastest_on_x86(linear: torch.nn.Linear) -> torch.nn.Module:
+    if linear.weight.dtype == torch.bfloat16 and not has_fast_bf16(linear.weight.device):
+        # torch's own stand-in is five times as slow. Copy, since an embedding may share the weight.
+        return WidenedLinear(_fastest_on_x86(deepcopy(linear).float()), linear.weight)
+    # Without AVX-512, torch's default product is the faster one.
+    avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return PackedLinear(linear) if avx512 and torch.backends.mkldnn.is_available() else linear
+
+
 def for_inference(model: Any, precision: str, device: torch.device) -> Any:
     model = model.eval().requires_grad_(False).to(device, DTYPES[precision])
-    # Without AVX-512, torch's default product is the faster one.
-    avx512 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    if avx512 and torch.backends.mkldnn.is_available() and (precision == "fp32" or has_fast_bf16(device)):
+    if device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         for name, layer in list(model.named_modules()):
             if type(layer) is torch.nn.Linear:
-                model.set_submodule(name, PackedLinear(layer))
-        if precision == "bf16":
+                model.set_submodule(name, _fastest_on_x86(layer))
+        if precision == "bf16" and has_fast_bf16(device):
             model.set_attn_implementation("eager")  # the fused CPU kernel is the slower one in bf16
     return model
 
