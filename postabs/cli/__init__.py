@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -40,6 +42,9 @@ def _stop(message: object, status: int) -> NoReturn:
 def main() -> None:
     sys.path.append(str(Path.cwd()))  # for `module:Class`; last, so that it hides nothing installed
     os.environ.setdefault("MPLBACKEND", "agg")
+    # Searching torch's and transformers' objects for cycles, as they load and at exit, takes over a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"postabs: {message}\n"  # type: ignore[assignment]
     try:
         app()
