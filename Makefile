@@ -24,7 +24,7 @@ bench: .venv/ready .venv-peer/ready
 
 gpu: .venv/ready .venv-peer/ready
 	$(PY) -m pytest tests/test_gpu.py
-	$(PY) benchmarks/run.py reading training
+	$(PY) benchmarks/run.py reading precision training
 
 models: .venv/ready
 	$(PY) -m postabs train reader squad-train-seen --out postabs/weights/mini

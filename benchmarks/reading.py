@@ -13,7 +13,8 @@ from timing import Rows, best_of, timed
 
 import postabs
 from postabs.data.shipped import MINI_BASE
-from postabs.models.hardware import PackedLinear, best_device, has_fast_bf16
+from postabs.evaluation.matching import grade
+from postabs.models.hardware import DTYPES, PackedLinear, best_device, has_fast_bf16
 
 PEER = Path(__file__).parents[1] / ".venv-peer" / ("Scripts" if os.name == "nt" else "bin") / "python"
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
@@ -53,6 +54,10 @@ def peer_seconds(reader: postabs.Reader, sets: dict[str, pd.DataFrame]) -> dict[
         return json.loads(subprocess.check_output([PEER, Path(__file__).with_name("peer.py"), job]))
 
 
+def short(name: str) -> str:
+    return name.partition("/")[0]
+
+
 def warm(name: str, precision: str = "fp32") -> postabs.Reader:
     reader = postabs.Reader(name, precision=precision)
     reader.read(postabs.load(limit=8))
@@ -67,19 +72,29 @@ def reading() -> Rows:
         sets, reader = {table.attrs["name"]: table for table in loaded}, warm(name)
         peer = peer_seconds(reader, sets)
         for title, questions in sets.items():
-            seconds, found = timed(partial(reader.read, questions))
-            row = {"reader": name.rpartition("/")[2][:10], "set": title, "questions": len(questions)}
+            seconds = timed(partial(reader.read, questions))[0]
+            row = {"reader": short(name), "set": title, "questions": len(questions)}
             row |= {"peer s": peer[title], "fp32 s": seconds, "times": peer[title] / seconds}
             if SCALE == 1:
                 row[f"% of {limit:.0f} GFLOPS"] = 100 * arithmetic(reader, questions) / seconds / limit
             if has_fast_bf16(best_device()):
-                seconds, halved = timed(partial(warm(name, "bf16").read, questions))
-                exact = [postabs.evaluate(questions, t)["maxprob"]["correct"].mean() for t in (found, halved)]
-                row |= {
-                    "bf16 times": peer[title] / seconds,
-                    "exact match change": 100 * (exact[1] - exact[0]),
-                }
+                row["bf16 times"] = peer[title] / timed(partial(warm(name, "bf16").read, questions))[0]
             rows.append(row)
+    return rows
+
+
+def precision() -> Rows:
+    """What bf16 does to the answers. A change of half a point takes thousands of questions to show."""
+    rows = []
+    for name, size in (("mini", None), (DISTILBERT, 4000)):
+        questions, first = postabs.load("squad1", limit=size, seed=7), {}
+        row = {"reader": short(name), "questions": len(questions)}
+        for kind in DTYPES:
+            seconds, found = timed(partial(warm(name, kind).read, questions, top=1))
+            first[kind] = grade(questions, found)
+            row |= {f"{kind} s": seconds, f"{kind} exact": 100 * first[kind]["correct"].mean()}
+        same = first["fp32"]["text"] == first["bf16"]["text"]
+        rows.append(row | {"% same answer": 100 * same.mean()})
     return rows
 
 
