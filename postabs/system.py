@@ -146,7 +146,7 @@ class System:
         sure = dict(zip(attempts["id"], attempts["confidence"].tolist(), strict=True))
         decided = {key: ("", "abstained", "", sure.get(key, 0.0)) for key in questions["id"]}
 
-        def settle(stage: str, tried: Any, kind: str) -> list[str]:
+        def settle(stage: str, tried: dict[str, np.ndarray], kind: str) -> list[str]:
             """Record what passes, and return the ids of the rest."""
             passes, left = confidence_as(kind, tried) > thresholds[kind], []
             columns = (tried[column].tolist() for column in ("id", "text", "answer_key", "confidence"))
@@ -164,7 +164,7 @@ class System:
                 if left:
                     waiting = questions[questions["id"].isin(left)]
                     evidence = method.gather(waiting, candidates, self.reader, threshold)
-                    left = settle(stage, method.conclude(waiting, evidence), kind)
+                    left = settle(stage, _arrays(method.conclude(waiting, evidence)), kind)
         return decided
 
     def answer(self, questions: Any, options: int = 3) -> pd.DataFrame:
