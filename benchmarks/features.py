@@ -13,13 +13,16 @@ from timing import Rows, best_of, python, timed
 
 import postabs
 from postabs import tables
+from postabs.display.report import report_html
 from postabs.evaluation.intervals import bootstrap
 from postabs.evaluation.selective import Stage, total_improvement
-from postabs.report import report_html
 
 
 def _rows(works: dict[str, Callable[[], Any]], times: int) -> Rows:
-    return [{"work": name, "ms": 1000 * best_of(times, work)} for name, work in works.items()]
+    return [
+        {"work": name, "ms": 1000 * best_of(times, work)}
+        for name, work in works.items()
+    ]
 
 
 def _total(size: int) -> Callable[..., float]:
@@ -49,10 +52,14 @@ def analysis() -> Rows:
     works: dict[str, Callable[[], Any]] = {
         "total improvement, 10,000 questions": _total(10_000),
         "total improvement, 1,000,000": _total(1_000_000),
-        "1,000 resamples of 10,000": partial(bootstrap, _total(10_000), pd.Series(np.arange(10_000) // 5)),
+        "1,000 resamples of 10,000": partial(
+            bootstrap, _total(10_000), pd.Series(np.arange(10_000) // 5)
+        ),
         "load the record and compute every table": _every_table,
         "certify on 10,507 labels": partial(result.certify, 0.1),
-        "explorer, move the threshold": lambda: setattr(explorer.threshold, "value", next(levels)),
+        "explorer, move the threshold": lambda: setattr(
+            explorer.threshold, "value", next(levels)
+        ),
         "explorer, move alpha": lambda: setattr(explorer.alpha, "value", next(levels)),
         "`import postabs`": partial(python, "-c", "import postabs"),
         "`postabs --help`": partial(python, "-m", "postabs", "--help"),
@@ -62,33 +69,64 @@ def analysis() -> Rows:
 
 def loading() -> Rows:
     questions, rows = postabs.load("squad1"), []
-    table = questions[["id", "question", "context"]].assign(answer=questions["answers"].str[0])
+    table = questions[["id", "question", "context"]].assign(
+        answer=questions["answers"].str[0]
+    )
     with tempfile.TemporaryDirectory() as scratch:
         for suffix in ("csv", "xlsx", "jsonl", "parquet"):
             row: dict[str, Any] = {"format": suffix}
             for size in (100, 10_000):
-                postabs.write_table(table.head(size), path := Path(scratch, f"questions.{suffix}"))
-                row[f"ms for {size:,} rows"] = 1000 * best_of(2, partial(postabs.load, path))
+                postabs.write_table(
+                    table.head(size), path := Path(scratch, f"questions.{suffix}")
+                )
+                row[f"ms for {size:,} rows"] = 1000 * best_of(
+                    2, partial(postabs.load, path)
+                )
             rows.append(row)
     return rows
 
 
 def methods() -> Rows:
     """On 500 questions, with every model loaded."""
-    reader, questions = postabs.Reader("mini"), postabs.load("squad1", limit=500, seed=7)
+    reader, questions = (
+        postabs.Reader("mini"),
+        postabs.load("squad1", limit=500, seed=7),
+    )
     run = postabs.run(postabs.load(limit=30), reader, ["reranker"])
     seconds, candidates = timed(partial(reader.read, questions))
     rows = [{"work": "read 500 questions", "ms": 1000 * seconds}]
-    made = [postabs.Merge(), postabs.HumanIntervention(), postabs.Calibrator(), postabs.Reranker()]
-    works: dict[str, Callable[[], Any]] = {m.name: partial(m.attempt, questions, candidates) for m in made}
-    works["refit the reranker"] = partial(postabs.Reranker().fit, questions, candidates, reader)
-    works["report, 30 questions"] = partial(report_html, run, run.result(), run.result().summary())
+    made = [
+        postabs.Merge(),
+        postabs.HumanIntervention(),
+        postabs.Calibrator(),
+        postabs.Reranker(),
+    ]
+    works: dict[str, Callable[[], Any]] = {
+        m.name: partial(m.attempt, questions, candidates) for m in made
+    }
+    works["refit the reranker"] = partial(
+        postabs.Reranker().fit, questions, candidates, reader
+    )
+    works["report, 30 questions"] = partial(
+        report_html, run, run.result(), run.result().summary()
+    )
     rows += _rows(works, 2)
 
     system = postabs.System(reader).fit(questions.head(150), 0.4, quiet=True)
-    asked = (timed(partial(system.ask, row.question, row.context)) for row in questions.tail(40).itertuples())
-    first_stage = [seconds for seconds, decision in asked if decision["stage"] == "reader"]
-    return [*rows, {"work": "one `ask` at the first stage (median)", "ms": 1000 * np.median(first_stage)}]
+    asked = (
+        timed(partial(system.ask, row.question, row.context))
+        for row in questions.tail(40).itertuples()
+    )
+    first_stage = [
+        seconds for seconds, decision in asked if decision["stage"] == "reader"
+    ]
+    return [
+        *rows,
+        {
+            "work": "one `ask` at the first stage (median)",
+            "ms": 1000 * np.median(first_stage),
+        },
+    ]
 
 
 def commands() -> Rows:
@@ -101,7 +139,13 @@ def commands() -> Rows:
             ["answer", system, "sample", "--out", sheet],
             ["review", sheet, "--out", Path(scratch, "merged.csv")],
         ]
-        return _rows({f"`postabs {line[0]}`": partial(python, "-m", "postabs", *line) for line in lines}, 1)
+        return _rows(
+            {
+                f"`postabs {line[0]}`": partial(python, "-m", "postabs", *line)
+                for line in lines
+            },
+            1,
+        )
 
 
 def scale() -> Rows:
@@ -111,12 +155,23 @@ def scale() -> Rows:
         "atexit.register(lambda: print(pathlib.Path('/proc/self/status').read_text().split('VmHWM:')[1]))\n"
         "postabs.cli.main()"
     )
-    sets = [postabs.load(name)[["question", "context"]] for name in ("squad-train", "squad1", "squad2")]
+    sets = [
+        postabs.load(name)[["question", "context"]]
+        for name in ("squad-train", "squad1", "squad2")
+    ]
     questions, rows = pd.concat(sets), []
     for size in (10_000, 100_000):
         with tempfile.TemporaryDirectory() as scratch:
             table = postabs.load(questions, limit=size, seed=7)[["question", "context"]]
             postabs.write_table(table, path := Path(scratch, "questions.csv"))
-            seconds, out = timed(partial(python, "-c", measured, "read", path, "--out", f"{path}.csv"))
-        rows.append({"questions": size, "s": seconds, "peak GB": int(out.splitlines()[1].split()[0]) / 1e6})
+            seconds, out = timed(
+                partial(python, "-c", measured, "read", path, "--out", f"{path}.csv")
+            )
+        rows.append(
+            {
+                "questions": size,
+                "s": seconds,
+                "peak GB": int(out.splitlines()[1].split()[0]) / 1e6,
+            }
+        )
     return rows

@@ -8,11 +8,21 @@ from pathlib import Path
 import torch
 from transformers import pipeline
 
-SAME_AS_OURS = {"top_k": 10, "max_seq_len": 384, "doc_stride": 128, "max_answer_len": 30}
+SAME_AS_OURS = {
+    "top_k": 10,
+    "max_seq_len": 384,
+    "doc_stride": 128,
+    "max_answer_len": 30,
+}
 
 job = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
 gpu = torch.cuda.is_available()
-answer = pipeline("question-answering", job["model"], tokenizer=job["tokenizer"], device=0 if gpu else -1)
+answer = pipeline(
+    "question-answering",
+    job["model"],
+    tokenizer=job["tokenizer"],
+    device=0 if gpu else -1,
+)
 answer(question="Who?", context="Ann.")
 best = {}
 for name, rows in job["sets"].items():

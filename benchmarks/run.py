@@ -31,6 +31,11 @@ BENCHMARKS = {
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"no benchmark '{unknown.pop()}': choose from {', '.join(BENCHMARKS)}")
 capability = torch.backends.cpu.get_cpu_capability()
-print(f"{platform.machine()} with {capability}, {os.cpu_count()} cores, on {best_device()}")
+print(
+    f"{platform.machine()} with {capability}, {os.cpu_count()} cores, on {best_device()}"
+)
 for name in sys.argv[1:] or [name for name in BENCHMARKS if name not in LONG]:
-    print(f"\n{name}\n{pd.DataFrame(BENCHMARKS[name]()).round(2).to_string(index=False)}", flush=True)
+    print(
+        f"\n{name}\n{pd.DataFrame(BENCHMARKS[name]()).round(2).to_string(index=False)}",
+        flush=True,
+    )

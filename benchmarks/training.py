@@ -14,7 +14,7 @@ import postabs
 from postabs.data.shipped import MINI_BASE, MINI_LAYERS
 from postabs.models.checkpoints import Checkpoint
 from postabs.models.hardware import best_device, has_fast_bf16
-from postabs.models.train_reader import reader_examples
+from postabs.models.training.train_reader import reader_examples
 from postabs.models.windows import Windower
 
 ON_CPU = best_device().type == "cpu"
@@ -22,12 +22,19 @@ ON_CPU = best_device().type == "cpu"
 
 def usual(questions: pd.DataFrame, out: Path) -> None:
     base = Checkpoint(MINI_BASE)
-    model, tokenizer = base.span_model(layers=MINI_LAYERS, new_head=True), base.tokenizer()
+    model, tokenizer = (
+        base.span_model(layers=MINI_LAYERS, new_head=True),
+        base.tokenizer(),
+    )
     rows = []
     for window, (start, end) in reader_examples(questions, Windower(tokenizer)):
         size, padding = len(window.ids), [0] * (384 - len(window.ids))
         types = [0] * window.offset + [1] * (size - window.offset)
-        row = {"input_ids": list(map(int, window.ids)), "attention_mask": [1] * size, "token_type_ids": types}
+        row = {
+            "input_ids": list(map(int, window.ids)),
+            "attention_mask": [1] * size,
+            "token_type_ids": types,
+        }
         targets = {"start_positions": int(start), "end_positions": int(end)}
         rows.append({name: values + padding for name, values in row.items()} | targets)
     arguments = transformers.TrainingArguments(
@@ -51,6 +58,15 @@ def training() -> Rows:
     for name, recipe in (("postabs", postabs.train_reader), ("usual", usual)):
         with tempfile.TemporaryDirectory() as scratch:
             seconds, _ = timed(partial(recipe, train, out := Path(scratch, "model")))
-            scores = postabs.evaluate(test, postabs.Reader(out).read(test)).summary().iloc[0]
-        rows.append({"recipe": name, "questions": len(train), "s": seconds, **scores[["exact", "f1"]]})
+            scores = (
+                postabs.evaluate(test, postabs.Reader(out).read(test)).summary().iloc[0]
+            )
+        rows.append(
+            {
+                "recipe": name,
+                "questions": len(train),
+                "s": seconds,
+                **scores[["exact", "f1"]],
+            }
+        )
     return rows

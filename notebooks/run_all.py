@@ -17,13 +17,24 @@ _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 def tidy(notebook: Any) -> Any:
     """Without what differs from run to run: papermill's notes, times, progress bars and widget state."""
-    notebook.metadata = {"kernelspec": notebook.metadata.kernelspec, "language_info": {"name": "python"}}
-    notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.tags]
+    notebook.metadata = {
+        "kernelspec": notebook.metadata.kernelspec,
+        "language_info": {"name": "python"},
+    }
+    notebook.cells = [
+        cell
+        for cell in notebook.cells
+        if "injected-parameters" not in cell.metadata.tags
+    ]
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.tags else {}
-    for count, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), 1):
+    for count, cell in enumerate(
+        (cell for cell in notebook.cells if cell.cell_type == "code"), 1
+    ):
         cell.execution_count = count
-        cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+        cell.outputs = [
+            output for output in cell.outputs if output.get("name") != "stderr"
+        ]
         for output in cell.outputs:
             if "execution_count" in output:
                 output.execution_count = count
@@ -35,7 +46,9 @@ def execute(path: Path, figures: Path) -> Any:
     print(path.name, file=sys.stderr)
     options = {"kernel_name": "python3", "cwd": HERE, "progress_bar": False}
     try:
-        return papermill.execute_notebook(path, None, {"figures": str(figures)}, **options)
+        return papermill.execute_notebook(
+            path, None, {"figures": str(figures)}, **options
+        )
     except papermill.PapermillExecutionError as error:
         sys.exit(
             f"{path.name} failed, so no figure was changed. {error.ename}: {error.evalue}\n{error.source}"
@@ -43,11 +56,17 @@ def execute(path: Path, figures: Path) -> Any:
 
 
 def main(
-    numbers: Annotated[list[int] | None, typer.Argument(help="Run only these notebooks.")] = None,
-    save: Annotated[bool, typer.Option(help="Also store the new outputs in the notebooks.")] = False,
+    numbers: Annotated[
+        list[int] | None, typer.Argument(help="Run only these notebooks.")
+    ] = None,
+    save: Annotated[
+        bool, typer.Option(help="Also store the new outputs in the notebooks.")
+    ] = False,
 ) -> None:
     paths = [
-        path for path in sorted(HERE.glob("[0-9]*.ipynb")) if not numbers or int(path.name[:2]) in numbers
+        path
+        for path in sorted(HERE.glob("[0-9]*.ipynb"))
+        if not numbers or int(path.name[:2]) in numbers
     ]
     with tempfile.TemporaryDirectory() as scratch:
         executed = {path: execute(path, Path(scratch)) for path in paths}

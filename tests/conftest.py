@@ -11,7 +11,9 @@ from postabs.cli import main
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 plt.switch_backend("agg")
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None
+)
 settings.load_profile("seeded")
 
 
@@ -56,7 +58,9 @@ def few(sample):
 
 @pytest.fixture(scope="session")
 def scored(few, reader):
-    return postabs.run(few, reader, ["retop", "reranker", "merge", "calibrator", "hi", "hi-retop"])
+    return postabs.run(
+        few, reader, ["retop", "reranker", "merge", "calibrator", "hi", "hi-retop"]
+    )
 
 
 @pytest.fixture(scope="session")
@@ -69,7 +73,9 @@ def cli(monkeypatch, capsys, tmp_path):
     """Runs the command line in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path[:])
-    monkeypatch.setenv("MPLBACKEND", "agg")  # or `main` would leave it set for the notebooks' kernels
+    monkeypatch.setenv(
+        "MPLBACKEND", "agg"
+    )  # or `main` would leave it set for the notebooks' kernels
 
     def call(*arguments):
         monkeypatch.setattr(sys, "argv", ["postabs", *map(str, arguments)])

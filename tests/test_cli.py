@@ -19,12 +19,17 @@ def test_run_writes_tables_a_summary_and_a_report(cli, tmp_path):
     assert done.status == 0 and "report.html" in done.out
     summary = json.loads((tmp_path / "run/summary.json").read_text())
     top = pd.read_parquet("run/candidates.parquet").query("rank == 1")
-    assert (summary["questions"], list(summary["methods"])) == (12, ["retop", "reranker"])
+    assert (summary["questions"], list(summary["methods"])) == (
+        12,
+        ["retop", "reranker"],
+    )
     assert summary["exact"] == pytest.approx(100 * top["correct"].mean())
     assert pd.read_parquet("run/attempts.parquet")["correct"].count() == 24
     again = postabs.Run.load("run").result(postabs.REToP(0.6)).total()
     assert summary["methods"]["retop"]["total_improvement"] == pytest.approx(again)
-    assert not re.search(r'(src|href)="(?!data:)', (tmp_path / "run/report.html").read_text("utf-8"))
+    assert not re.search(
+        r'(src|href)="(?!data:)', (tmp_path / "run/report.html").read_text("utf-8")
+    )
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
@@ -34,25 +39,55 @@ def test_a_users_method_and_hostile_text(cli, tmp_path, few):
         "    def choose(self, evidence):\n"
         "        return evidence[evidence['rank'] == 1].assign(confidence=1.0)\n"
     )
-    hostile = few[["context", "answers"]].assign(question=few["question"] + " <script>x</script>")
+    hostile = few[["context", "answers"]].assign(
+        question=few["question"] + " <script>x</script>"
+    )
     hostile.head(15).to_json(tmp_path / "q.json", orient="records")
     (tmp_path / "rules.py").write_text("def lenient(answer, golds):\n    return True\n")
     assert (
-        cli("run", "q.json", "--method", "mine:Sure", "--match", "rules:lenient", "--out", "run").status == 0
+        cli(
+            "run",
+            "q.json",
+            "--method",
+            "mine:Sure",
+            "--match",
+            "rules:lenient",
+            "--out",
+            "run",
+        ).status
+        == 0
     )
     page = (tmp_path / "run/report.html").read_text("utf-8")
     assert "&lt;script&gt;" in page and "<script>" not in page and "<i>" not in page
 
 
-def test_the_report_says_when_a_scorer_was_fitted_for_another_reader(cli, tmp_path, strong):
+def test_the_report_says_when_a_scorer_was_fitted_for_another_reader(
+    cli, tmp_path, strong
+):
     with pytest.warns(UserWarning, match="fitted for the reader mini"):
-        cli("run", "--limit", 3, "--reader", strong.name, "--method", "reranker", "--out", "run")
-    assert "fitted for the reader mini" in (tmp_path / "run/report.html").read_text("utf-8")
+        cli(
+            "run",
+            "--limit",
+            3,
+            "--reader",
+            strong.name,
+            "--method",
+            "reranker",
+            "--out",
+            "run",
+        )
+    assert "fitted for the reader mini" in (tmp_path / "run/report.html").read_text(
+        "utf-8"
+    )
 
 
 def test_a_gold_answer_that_a_spreadsheet_rewrote_is_reported(cli, tmp_path):
-    (tmp_path / "q.csv").write_text("question,context,answer\nWho?,Ann won.,ann\nWhen?,In May 1990.,May-90\n")
-    with pytest.warns(UserWarning, match=r"not in the passage for 1 questions \(first: id '2'"):
+    (tmp_path / "q.csv").write_text(
+        "question,context,answer\nWho?,Ann won.,ann\nWhen?,In May 1990.,May-90\n"
+    )
+    with pytest.warns(
+        UserWarning, match=r"not in the passage for 1 questions \(first: id '2'"
+    ):
         assert cli("run", "q.csv", "--method", "merge", "--out", "run").status == 0
 
 
@@ -69,7 +104,10 @@ def test_unlabelled_questions_can_be_read_but_not_run(cli, tmp_path):
     [
         (["run", "missing.csv", "--out", "out"], "missing.csv: no such file"),
         (["run", "--method", "nope", "--out", "out"], "no method 'nope'"),
-        (["run", "--reader", "./no/such/folder", "--out", "out"], "cannot load this model"),
+        (
+            ["run", "--reader", "./no/such/folder", "--out", "out"],
+            "cannot load this model",
+        ),
         (["run", "--precision", "int8", "--out", "out"], "fp32 or bf16"),
         (["run", "--limit", "0", "--out", "out"], "at least 1"),
         (["run", "--out", "."], "will not be overwritten"),
@@ -85,10 +123,14 @@ def test_bad_input_gets_one_line_and_changes_nothing(cli, tmp_path, arguments, m
     done = cli(*arguments)
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
     assert message in done.err
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"mine.csv": "precious"}
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "mine.csv": "precious"
+    }
 
 
-def test_a_full_disk_leaves_the_earlier_run_and_a_new_one_keeps_the_users_files(cli, tmp_path, monkeypatch):
+def test_a_full_disk_leaves_the_earlier_run_and_a_new_one_keeps_the_users_files(
+    cli, tmp_path, monkeypatch
+):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -99,7 +141,9 @@ def test_a_full_disk_leaves_the_earlier_run_and_a_new_one_keeps_the_users_files(
         patch.setattr("pathlib.Path.write_text", full)
         done = cli("run", *CHEAP, "--seed", 1, "--out", "run")
     assert done.status == 1 and "No space left" in done.err
-    assert {path.name: path.read_bytes() for path in (tmp_path / "run").iterdir()} == before
+    assert {
+        path.name: path.read_bytes() for path in (tmp_path / "run").iterdir()
+    } == before
     assert cli("run", *CHEAP, "--seed", 1, "--out", "run").status == 0
     assert (tmp_path / "run/notes.txt").read_text() == "mine"
 
@@ -117,32 +161,63 @@ def test_an_interrupted_run_resumes_to_the_same_result(cli, tmp_path, monkeypatc
 
     monkeypatch.setattr(postabs.Reader, "read", interrupted_once)
     stopped = cli("run", *CHEAP, "--out", "run")
-    assert stopped.status == 130 and "resumes" in stopped.err and not (tmp_path / "run").exists()
+    assert (
+        stopped.status == 130
+        and "resumes" in stopped.err
+        and not (tmp_path / "run").exists()
+    )
     assert cli("run", *CHEAP, "--out", "run").status == 0
     assert len(calls) == 4
-    assert pd.read_parquet("run/candidates.parquet").equals(pd.read_parquet("whole/candidates.parquet"))
+    assert pd.read_parquet("run/candidates.parquet").equals(
+        pd.read_parquet("whole/candidates.parquet")
+    )
 
 
 def test_fit_answer_and_review(cli, tmp_path):
-    refused = cli("fit", "sample", "--reader", "mini", "--max-risk", 0.05, "--out", "system")
-    assert refused.status == 3 and "would certify" in refused.err and not (tmp_path / "system").exists()
-    fitted = cli("fit", "sample", "--reader", "mini", "--max-risk", 0.45, "--out", "system")
-    assert fitted.status == 0 and "near miss" in fitted.out and "match: exact" in fitted.out
+    refused = cli(
+        "fit", "sample", "--reader", "mini", "--max-risk", 0.05, "--out", "system"
+    )
+    assert (
+        refused.status == 3
+        and "would certify" in refused.err
+        and not (tmp_path / "system").exists()
+    )
+    fitted = cli(
+        "fit", "sample", "--reader", "mini", "--max-risk", 0.45, "--out", "system"
+    )
+    assert (
+        fitted.status == 0
+        and "near miss" in fitted.out
+        and "match: exact" in fitted.out
+    )
     assert cli("answer", "system", "sample", "--out", "a.csv").status == 0
 
     sheet = pd.read_csv("a.csv", dtype=str, keep_default_na=False)
     abstained = sheet["status"] == "abstained"
-    sheet.assign(choice=abstained.map({True: "1", False: ""})).to_csv("a.csv", index=False)
-    assert "holds people's reviews" in cli("answer", "system", "sample", "--out", "a.csv").err
-    assert f"{abstained.sum()} answered by human" in cli("review", "a.csv", "--out", "m.csv").out
+    sheet.assign(choice=abstained.map({True: "1", False: ""})).to_csv(
+        "a.csv", index=False
+    )
+    assert (
+        "holds people's reviews"
+        in cli("answer", "system", "sample", "--out", "a.csv").err
+    )
+    assert (
+        f"{abstained.sum()} answered by human"
+        in cli("review", "a.csv", "--out", "m.csv").out
+    )
     merged = pd.read_csv("m.csv", dtype=str, keep_default_na=False)
     assert merged["answer"].equals(sheet["answer"].mask(abstained, sheet["option_1"]))
-    assert "never certify" in cli("fit", "m.csv", "--max-risk", 0.3, "--out", "other").err
+    assert (
+        "never certify" in cli("fit", "m.csv", "--max-risk", 0.3, "--out", "other").err
+    )
 
 
 def python(code, **environment):
     return subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, env=os.environ | environment
+        [sys.executable, "-c", code],
+        capture_output=True,
+        text=True,
+        env=os.environ | environment,
     )
 
 

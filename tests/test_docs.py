@@ -15,17 +15,23 @@ def examples(page):
     """Python blocks, and blocks of postabs commands. Those in `sh` blocks need a GPU or a download."""
     blocks = EXAMPLE.findall(page.read_text("utf-8"))
     return [
-        (language, code) for language, code in blocks if language == "python" or code.startswith("postabs")
+        (language, code)
+        for language, code in blocks
+        if language == "python" or code.startswith("postabs")
     ]
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", list(filter(examples, PAGES)), ids=lambda page: page.name
+)
 def test_the_examples_run(page, cli, sample, candidates, capsys):
     table = sample[["id", "question", "context", "answers"]].explode("answers")
     postabs.write_table(table, "labelled.csv")
     postabs.write_table(table.drop(columns="answers").head(10), "new.csv")
     top = candidates.query("rank == 1")[["id", "text", "probability"]]
-    postabs.write_table(top.set_axis(["id", "answer", "confidence"], axis=1), "outputs.csv")
+    postabs.write_table(
+        top.set_axis(["id", "answer", "confidence"], axis=1), "outputs.csv"
+    )
     names = {}
     for language, code in examples(page):
         if language == "python":
@@ -37,7 +43,9 @@ def test_the_examples_run(page, cli, sample, candidates, capsys):
                 assert done.status == 0 and done.out, done.err
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "notebooks/README.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "notebooks/README.md"], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []

@@ -4,13 +4,18 @@ import torch
 
 import postabs
 
-pytestmark = pytest.mark.skipif(not torch.accelerator.is_available(), reason="needs a GPU")
+pytestmark = pytest.mark.skipif(
+    not torch.accelerator.is_available(), reason="needs a GPU"
+)
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-3), ("bf16", 0.1)])
 def test_the_gpu_reads_as_the_cpu_does(sample, precision, tolerance):
     gpu = postabs.Reader("mini", precision=precision)
-    found, expected = gpu.read(sample, top=1), postabs.Reader("mini", device="cpu").read(sample, top=1)
+    found, expected = (
+        gpu.read(sample, top=1),
+        postabs.Reader("mini", device="cpu").read(sample, top=1),
+    )
     assert gpu.encoder.model.device.type != "cpu"
     assert (found["text"] == expected["text"]).mean() >= 0.95
     assert np.allclose(found["probability"], expected["probability"], atol=tolerance)

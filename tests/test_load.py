@@ -11,14 +11,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from postabs import InputError, load
-from postabs.data import files, named, records
+from postabs.data import named, records
+from postabs.io import files
 
 ROWS = [
     ["id", "question", "context", "answer"],
-    ["0042", "Which code; or mark?", 'The code is NA, said "José".\nIt is short.', "NA"],
+    [
+        "0042",
+        "Which code; or mark?",
+        'The code is NA, said "José".\nIt is short.',
+        "NA",
+    ],
     ["1e5", "What is it?", "It is TRUE, not None or null.", "TRUE"],
 ]
-EXPECTED = [[key, question, context, [answer]] for key, question, context, answer in ROWS[1:]]
+EXPECTED = [
+    [key, question, context, [answer]] for key, question, context, answer in ROWS[1:]
+]
 
 
 def core(questions):
@@ -43,7 +51,10 @@ def write_xlsx(path, rows):
 
 LAYOUTS = {
     "clean": ROWS,
-    "header case and spaces": [[" ID", "Question ", "PASSAGE", "Gold_Answer"], *ROWS[1:]],
+    "header case and spaces": [
+        [" ID", "Question ", "PASSAGE", "Gold_Answer"],
+        *ROWS[1:],
+    ],
     "title": [["Questions, 2026"], [], *ROWS],
     "empty rows": [ROWS[0], [], ROWS[1], [""] * 4, ROWS[2], [""] * 4],
     "empty columns": [["", *row, ""] for row in ROWS],
@@ -53,10 +64,16 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("delimiter", ",;\t")
-@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+@pytest.mark.parametrize(
+    ("encoding", "ending"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")]
+)
 def test_csv_as_people_save_it(tmp_path, layout, delimiter, encoding, ending):
     path = write_csv(
-        tmp_path / "q.CSV", LAYOUTS[layout], encoding, delimiter=delimiter, lineterminator=ending
+        tmp_path / "q.CSV",
+        LAYOUTS[layout],
+        encoding,
+        delimiter=delimiter,
+        lineterminator=ending,
     )
     assert core(load(path)) == EXPECTED
 
@@ -66,7 +83,9 @@ def test_xlsx_as_people_save_it(tmp_path, layout):
     assert core(load(write_xlsx(tmp_path / "q.xlsx", LAYOUTS[layout]))) == EXPECTED
 
 
-@pytest.mark.parametrize("title", [["Questions"], ["Questions, 2026"], ["Questions", "", "", ""]])
+@pytest.mark.parametrize(
+    "title", [["Questions"], ["Questions, 2026"], ["Questions", "", "", ""]]
+)
 @pytest.mark.parametrize("delimiter", ",;")
 def test_a_title_that_is_also_a_column_name(tmp_path, title, delimiter):
     rows = [title, *ROWS]
@@ -108,12 +127,17 @@ def with_answer(path, value, number_format="General"):
         (1990, "General", "1990"),
     ],
 )
-def test_a_number_in_a_spreadsheet_reads_as_it_was_typed(tmp_path, value, number_format, typed):
-    assert load(with_answer(tmp_path / "q.xlsx", value, number_format))["answers"][0] == [typed]
+def test_a_number_in_a_spreadsheet_reads_as_it_was_typed(
+    tmp_path, value, number_format, typed
+):
+    assert load(with_answer(tmp_path / "q.xlsx", value, number_format))["answers"][
+        0
+    ] == [typed]
 
 
 @pytest.mark.parametrize(
-    ("value", "number_format"), [(datetime.date(1990, 5, 1), "mmm-yy"), (datetime.time(7, 30), "h:mm")]
+    ("value", "number_format"),
+    [(datetime.date(1990, 5, 1), "mmm-yy"), (datetime.time(7, 30), "h:mm")],
 )
 def test_an_answer_that_became_a_date_is_refused(tmp_path, value, number_format):
     with pytest.raises(InputError, match="row 2: the answer is stored as a date"):
@@ -124,9 +148,13 @@ def test_every_other_source_gives_the_same(tmp_path):
     frame = pd.DataFrame(ROWS[1:], columns=ROWS[0])
     lines = [json.dumps(row) for row in frame.to_dict("records")]
     passages = [
-        {"context": c, "qas": [{"id": i, "question": q, "answers": [{"text": a}]}]} for i, q, c, a in ROWS[1:]
+        {"context": c, "qas": [{"id": i, "question": q, "answers": [{"text": a}]}]}
+        for i, q, c, a in ROWS[1:]
     ]
-    mrqa = [{"context": c, "qas": [{"qid": i, "question": q, "answers": [a]}]} for i, q, c, a in ROWS[1:]]
+    mrqa = [
+        {"context": c, "qas": [{"qid": i, "question": q, "answers": [a]}]}
+        for i, q, c, a in ROWS[1:]
+    ]
     frame.to_parquet(tmp_path / "a.parquet")
     (tmp_path / "b.jsonl").write_bytes(("\ufeff" + "\r\n\r\n".join(lines)).encode())
     (tmp_path / "c.json").write_text(f"[{','.join(lines)}]")
@@ -135,7 +163,12 @@ def test_every_other_source_gives_the_same(tmp_path):
         gzip.compress("\n".join(map(json.dumps, [{"header": {}}, *mrqa])).encode())
     )
     (tmp_path / "f.jsonl").write_text("\n".join(map(json.dumps, mrqa)))
-    for source in [*tmp_path.iterdir(), frame, datasets.Dataset.from_pandas(frame), frame.to_dict("records")]:
+    for source in [
+        *tmp_path.iterdir(),
+        frame,
+        datasets.Dataset.from_pandas(frame),
+        frame.to_dict("records"),
+    ]:
         assert core(load(source)) == EXPECTED
 
 
@@ -148,7 +181,9 @@ def test_an_encoding_is_named_and_never_guessed(tmp_path, encoding):
 
 
 def test_integer_and_missing_ids():
-    table = pd.DataFrame({"id": [2, None, 7], "question": ["a?", "b?", "c?"], "context": "x"})
+    table = pd.DataFrame(
+        {"id": [2, None, 7], "question": ["a?", "b?", "c?"], "context": "x"}
+    )
     assert load(table)["id"].tolist() == ["2", "_2", "7"]
     assert load(table.drop(columns="id"))["id"].tolist() == ["1", "2", "3"]
 
@@ -159,7 +194,9 @@ def test_one_id_for_two_questions_is_named():
 
 
 def test_the_same_question_on_two_passages_is_two_questions():
-    assert load(pd.DataFrame({"question": "a?", "context": ["x", "y"]}))["passage_id"].tolist() == [0, 1]
+    assert load(pd.DataFrame({"question": "a?", "context": ["x", "y"]}))[
+        "passage_id"
+    ].tolist() == [0, 1]
 
 
 def test_tables_that_were_loaded_apart_can_be_joined():
@@ -168,7 +205,13 @@ def test_tables_that_were_loaded_apart_can_be_joined():
 
 
 def test_repeated_rows_are_several_labels_and_a_span_wins():
-    table = pd.DataFrame({"question": [*"aaab"], "context": "x y NONE", "answer": ["NONE", "x", "y", "NONE"]})
+    table = pd.DataFrame(
+        {
+            "question": [*"aaab"],
+            "context": "x y NONE",
+            "answer": ["NONE", "x", "y", "NONE"],
+        }
+    )
     questions = load(table, no_answer_text="NONE")
     assert questions["answers"].tolist() == [["x", "y"], []]
     assert questions["context"].tolist() == ["x y"] * 2
@@ -176,11 +219,18 @@ def test_repeated_rows_are_several_labels_and_a_span_wins():
 
 
 def test_a_blank_answer_is_unlabelled_not_unanswerable():
-    assert load([{"question": "a?", "context": "x", "answer": ""}])["answers"].tolist() == [None]
+    assert load([{"question": "a?", "context": "x", "answer": ""}])[
+        "answers"
+    ].tolist() == [None]
 
 
 def test_a_long_document_is_stored_once():
-    questions = load([{"question": f"q{n}?", "context": "word " * 1000 + str(n * 0)} for n in range(500)])
+    questions = load(
+        [
+            {"question": f"q{n}?", "context": "word " * 1000 + str(n * 0)}
+            for n in range(500)
+        ]
+    )
     assert len(set(map(id, questions["context"]))) == 1
 
 
@@ -200,13 +250,20 @@ def test_a_limit_is_a_seeded_sample(sample):
         ("a.csv", b"question,context,Context\nq,c,d\n", "two columns"),
         ("a.csv", b"question,context\n", "holds no questions"),
         ("a.json", b'{"data": [', "line 1: not JSON"),
-        ("a.json", b'{"data": [{"paragraphs": [{"qas": []}]}]}', "paragraph 1: no 'context'"),
+        (
+            "a.json",
+            b'{"data": [{"paragraphs": [{"qas": []}]}]}',
+            "paragraph 1: no 'context'",
+        ),
         ("a.json", b'{"question": "q"}\n{"question": "r"}', "is named .jsonl"),
         ("a.json", b"[" * 100_000, "nested too deeply"),
         ("a.jsonl", b'{"question": "q", "context": "c"}\n{"ques', "line 2: not JSON"),
         (
             "a.jsonl",
-            b'{"question": "q", "context": "c", "answers": ' + b"[" * 600 + b"]" * 600 + b"}",
+            b'{"question": "q", "context": "c", "answers": '
+            + b"[" * 600
+            + b"]" * 600
+            + b"}",
             "nested",
         ),
         ("a.jsonl", b'{"question": "\\ud800", "context": "c"}', "surrogate"),
@@ -229,7 +286,9 @@ def test_limits(tmp_path, monkeypatch):
         load([{"question": "q", "context": "x" * (records.MAX_PASSAGE_CHARACTERS + 1)}])
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 2**20)
     (tmp_path / "a.json.gz").write_bytes(gzip.compress(b" " * 2**21))
-    pd.DataFrame({"question": "q", "context": ["x" * 2**21]}).to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame({"question": "q", "context": ["x" * 2**21]}).to_parquet(
+        tmp_path / "a.parquet"
+    )
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match="limit of 1 MiB unpacked"):
             load(path)
@@ -238,10 +297,16 @@ def test_limits(tmp_path, monkeypatch):
 texts = st.text(st.characters(exclude_categories=["Cs"]), min_size=1).filter(str.strip)
 
 
-@given(st.lists(st.tuples(texts, texts), min_size=1, max_size=4), st.sampled_from(",;\t"))
+@given(
+    st.lists(st.tuples(texts, texts), min_size=1, max_size=4), st.sampled_from(",;\t")
+)
 def test_any_text_survives_a_csv(tmp_path_factory, pairs, delimiter):
     rows = [[str(number), *pair] for number, pair in enumerate(pairs)]
-    path = write_csv(tmp_path_factory.mktemp("any") / "q.csv", [ROWS[0][:3], *rows], delimiter=delimiter)
+    path = write_csv(
+        tmp_path_factory.mktemp("any") / "q.csv",
+        [ROWS[0][:3], *rows],
+        delimiter=delimiter,
+    )
     assert load(path)[["id", "question", "context"]].to_numpy().tolist() == rows
 
 
@@ -249,7 +314,10 @@ def test_named_sets_in_the_hubs_schema(tmp_path, monkeypatch):
     monkeypatch.delenv("POSTABS_DATA", raising=False)
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     squad = {"id": ["a", "b"], "title": "T", "context": "x y", "question": ["p?", "q?"]}
-    squad["answers"] = [{"text": ["y"], "answer_start": [2]}, {"text": [], "answer_start": []}]
+    squad["answers"] = [
+        {"text": ["y"], "answer_start": [2]},
+        {"text": [], "answer_start": []},
+    ]
     mrqa = {
         "subset": ["DROP", "RACE"],
         "qid": ["c", "d"],
@@ -260,7 +328,9 @@ def test_named_sets_in_the_hubs_schema(tmp_path, monkeypatch):
     for name, split, rows in [("squad2", "validation", squad), ("drop", "test", mrqa)]:
         (folder := tmp_path / name / "plain_text").mkdir(parents=True)
         pd.DataFrame(rows).to_parquet(folder / f"{split}-00000-of-00001.parquet")
-        monkeypatch.setitem(named.NAMED, name, named.NAMED[name]._replace(repository=str(folder.parent)))
+        monkeypatch.setitem(
+            named.NAMED, name, named.NAMED[name]._replace(repository=str(folder.parent))
+        )
     assert load("squad2")[["answers", "answer_start", "group"]].to_numpy().tolist() == [
         [["y"], 2, "T"],
         [[], -1, "T"],

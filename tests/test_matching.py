@@ -5,12 +5,17 @@ from postabs import InputError, grade, load
 
 
 def graded(answer, gold, match="exact", normaliser=None):
-    questions = load([{"question": "q?", "context": "c", "answers": gold}], normaliser=normaliser)
-    return grade(questions, pd.DataFrame({"id": ["1"], "text": [answer]}), match).iloc[0]
+    questions = load(
+        [{"question": "q?", "context": "c", "answers": gold}], normaliser=normaliser
+    )
+    return grade(questions, pd.DataFrame({"id": ["1"], "text": [answer]}), match).iloc[
+        0
+    ]
 
 
 @pytest.mark.parametrize(
-    ("answer", "gold"), [("1.5 GB", "15 GB"), ("-5 C", "5 C"), ("C++", "C#"), ("$5", "5%")]
+    ("answer", "gold"),
+    [("1.5 GB", "15 GB"), ("-5 C", "5 C"), ("C++", "C#"), ("$5", "5%")],
 )
 def test_signs_decimals_and_symbols_count_except_on_the_benchmarks(answer, gold):
     assert not graded(answer, [gold])["correct"]
@@ -18,7 +23,8 @@ def test_signs_decimals_and_symbols_count_except_on_the_benchmarks(answer, gold)
 
 
 @pytest.mark.parametrize(
-    ("answer", "gold"), [("The Mill.", "mill"), ("“Hamlet”,", "hamlet"), ("cafe\u0301", "café")]
+    ("answer", "gold"),
+    [("The Mill.", "mill"), ("“Hamlet”,", "hamlet"), ("cafe\u0301", "café")],
 )
 def test_case_articles_and_sentence_punctuation_do_not(answer, gold):
     assert graded(answer, ["other", gold])["correct"]
@@ -47,7 +53,10 @@ def test_rules(match, answer, right):
 
 
 def test_no_answer_is_right_only_when_there_is_none():
-    assert [graded(answer, gold)["correct"] for answer, gold in [("", []), ("x", []), ("", ["x"])]] == [
+    assert [
+        graded(answer, gold)["correct"]
+        for answer, gold in [("", []), ("x", []), ("", ["x"])]
+    ] == [
         True,
         False,
         False,

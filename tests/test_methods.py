@@ -8,8 +8,8 @@ import postabs
 from postabs import InputError, load
 from postabs.data.text import NULL_KEY
 from postabs.methods.ensemble import pool
+from postabs.methods.learned.trees import Trees
 from postabs.methods.registry import as_method, by_label
-from postabs.methods.trees import Trees
 from postabs.models import rewriter
 from postabs.models.paraphraser import keeps_meaning
 
@@ -24,7 +24,12 @@ EVIDENCE = pd.DataFrame(
 
 
 def chosen(method, evidence=EVIDENCE):
-    return method.choose(evidence)[["answer_key", "confidence"]].round(9).to_numpy().tolist()
+    return (
+        method.choose(evidence)[["answer_key", "confidence"]]
+        .round(9)
+        .to_numpy()
+        .tolist()
+    )
 
 
 def test_choices_by_hand():
@@ -42,7 +47,11 @@ def test_null_keeps_its_probability_under_retop():
 
 def test_mean_and_max_pick_the_same_span():
     spans = pd.DataFrame(
-        {"start": [0, 0, 0, 5], "probability": [0.1, 0.5, 0.6, 0.9], "answer_key": [1, 1, 1, 2]}
+        {
+            "start": [0, 0, 0, 5],
+            "probability": [0.1, 0.5, 0.6, 0.9],
+            "answer_key": [1, 1, 1, 2],
+        }
     )
     evidence = pool(spans.assign(id="q", end=9, text="t"), pd.Series({"q": 3}))
     assert chosen(postabs.EnsembleMean(), evidence) == [[1, 0.4]]
@@ -75,28 +84,43 @@ def test_the_auxiliary_model_tells_right_from_wrong(scored):
 def test_pruning_changes_no_decision(scored, reader, threshold):
     method, full = postabs.REToP(), scored.choose(postabs.REToP())
     pruned = method.conclude(
-        scored.questions, method.gather(scored.questions, scored.candidates, reader, threshold)
+        scored.questions,
+        method.gather(scored.questions, scored.candidates, reader, threshold),
     )
     answered = full["confidence"] > threshold
     assert answered.any() and answered.equals(pruned["confidence"] > threshold)
     assert pruned["text"][answered].equals(full["text"][answered])
-    assert np.allclose(pruned["confidence"][answered], full["confidence"][answered], atol=1e-4)
+    assert np.allclose(
+        pruned["confidence"][answered], full["confidence"][answered], atol=1e-4
+    )
     assert pruned["work"].sum() < 0.7 * full["work"].sum()
 
 
 def test_a_person_is_right_when_any_option_is(scored):
-    offered = scored.candidates.drop_duplicates(["id", "answer_key"]).groupby("id", sort=False).head(3)
+    offered = (
+        scored.candidates.drop_duplicates(["id", "answer_key"])
+        .groupby("id", sort=False)
+        .head(3)
+    )
     result = scored.result(postabs.HumanIntervention(3))
-    assert result["hi"]["correct"].tolist() == offered.groupby("id", sort=False)["correct"].any().tolist()
     assert (
-        result.human_effort("hi", [0.5])["reviewed"].item() == (result["maxprob"]["confidence"] <= 0.5).sum()
+        result["hi"]["correct"].tolist()
+        == offered.groupby("id", sort=False)["correct"].any().tolist()
+    )
+    assert (
+        result.human_effort("hi", [0.5])["reviewed"].item()
+        == (result["maxprob"]["confidence"] <= 0.5).sum()
     )
 
 
-@pytest.mark.parametrize("name", ["retop", "merge", "calibrator", "reranker", "hi", "hi-retop"])
+@pytest.mark.parametrize(
+    "name", ["retop", "merge", "calibrator", "reranker", "hi", "hi-retop"]
+)
 @pytest.mark.parametrize("contexts", [[""], ["", "Ann"]])
 def test_a_question_without_candidates_stays_abstained(reader, name, contexts):
-    questions = load([{"question": "Who?", "context": text, "answers": ["Ann"]} for text in contexts])
+    questions = load(
+        [{"question": "Who?", "context": text, "answers": ["Ann"]} for text in contexts]
+    )
     result = postabs.run(questions, reader, [name]).result()
     assert result[name]["correct"].tolist() == [False, True][: len(contexts)]
     assert result[name]["confidence"].iloc[0] == 0
@@ -109,10 +133,14 @@ def test_trees_as_arrays_equal_scikit_learn():
     boosted = HistGradientBoostingClassifier(max_iter=20).fit(features, right)
     forest = RandomForestClassifier(10, max_depth=5).fit(features, right)
     assert np.allclose(
-        Trees.of_boosting(boosted).predict(features), boosted.decision_function(features), atol=1e-5
+        Trees.of_boosting(boosted).predict(features),
+        boosted.decision_function(features),
+        atol=1e-5,
     )
     assert np.allclose(
-        Trees.of_forest(forest).predict(features), forest.predict_proba(features)[:, 1], atol=1e-5
+        Trees.of_forest(forest).predict(features),
+        forest.predict_proba(features)[:, 1],
+        atol=1e-5,
     )
 
 
@@ -128,7 +156,10 @@ def test_refit_save_and_load(kind, sample, candidates, reader, tmp_path):
 
 def test_the_reranker_scores_a_question_the_same_in_any_company(sample, candidates):
     together = postabs.Reranker().attempt(sample, candidates)
-    alone = pd.concat(postabs.Reranker().attempt(sample[n : n + 1], candidates) for n in range(0, 200, 20))
+    alone = pd.concat(
+        postabs.Reranker().attempt(sample[n : n + 1], candidates)
+        for n in range(0, 200, 20)
+    )
     assert np.allclose(alone["confidence"], together["confidence"][::20])
 
 
@@ -138,7 +169,9 @@ def test_the_reranker_can_use_another_methods_scores(few, candidates, reader):
     assert method.attempt(few[:2], candidates, reader)["work"].min() > 0
 
 
-def test_the_cascade_is_the_strong_reader_with_equal_answers_merged(few, candidates, reader, strong):
+def test_the_cascade_is_the_strong_reader_with_equal_answers_merged(
+    few, candidates, reader, strong
+):
     attempts = postabs.Cascade().attempt(few[:6], candidates, reader)
     merged = postabs.Merge().attempt(few[:6], strong.read(few[:6]))
     assert attempts["text"].equals(merged["text"])
@@ -152,10 +185,16 @@ def test_ensembling_drops_copies_and_other_questions(few, candidates, reader):
         "When do cats sleep?",
     ]
     method, one = postabs.EnsembleMean(lambda question: rewrites), few[:1]
-    assert method.paraphrases(one, reader)["paraphrase"].tolist() == [one["question"][0], rewrites[1]]
+    assert method.paraphrases(one, reader)["paraphrase"].tolist() == [
+        one["question"][0],
+        rewrites[1],
+    ]
     attempt = method.attempt(one, candidates, reader).iloc[0]
     both = pd.concat(
-        [candidates[candidates["id"] == attempt["id"]], reader.read(one.assign(question=rewrites[1]))]
+        [
+            candidates[candidates["id"] == attempt["id"]],
+            reader.read(one.assign(question=rewrites[1])),
+        ]
     )
     assert attempt["confidence"] == pytest.approx(
         both.groupby(["start", "end"])["probability"].sum().max() / 2
@@ -163,7 +202,8 @@ def test_ensembling_drops_copies_and_other_questions(few, candidates, reader):
 
 
 @pytest.mark.parametrize(
-    "rewrite", ["Who won in 1991?", "Who didn't win in 1990?", "Where was it won in 1990?"]
+    "rewrite",
+    ["Who won in 1991?", "Who didn't win in 1990?", "Where was it won in 1990?"],
 )
 def test_numbers_negation_and_what_is_asked_must_stay(rewrite):
     assert keeps_meaning("Who won in 1990?", "In 1990, who was the winner?")
@@ -172,36 +212,53 @@ def test_numbers_negation_and_what_is_asked_must_stay(rewrite):
 
 def test_the_default_paraphraser_and_its_cache(reader, tmp_path, monkeypatch):
     monkeypatch.setattr(rewriter, "cached_assets_path", lambda *_, **__: tmp_path)
-    questions = load([{"question": "Which city was occupied by the army?", "context": "c"}])
+    questions = load(
+        [{"question": "Which city was occupied by the army?", "context": "c"}]
+    )
     table = postabs.EnsembleMean().paraphrases(questions, reader)
-    assert len(table) >= 3 and table["paraphrase"].is_unique and table["similarity"].min() >= 0.9
+    assert (
+        len(table) >= 3
+        and table["paraphrase"].is_unique
+        and table["similarity"].min() >= 0.9
+    )
     monkeypatch.delattr(rewriter.Rewriter, "_generate")
     assert postabs.EnsembleMean().paraphrases(questions, reader).equals(table)
 
 
-def test_a_bart_checkpoint_paraphrases(strong, reader, few, candidates, tmp_path, monkeypatch):
+def test_a_bart_checkpoint_paraphrases(
+    strong, reader, few, candidates, tmp_path, monkeypatch
+):
     monkeypatch.setattr(rewriter, "cached_assets_path", lambda *_, **__: tmp_path)
     sizes = {
         f"{side}_{name}": size
         for side in ("encoder", "decoder")
         for name, size in [("layers", 1), ("attention_heads", 2), ("ffn_dim", 16)]
     }
-    transformers.BartForConditionalGeneration(transformers.BartConfig(d_model=16, **sizes)).save_pretrained(
-        tmp_path / "bart"
-    )
+    transformers.BartForConditionalGeneration(
+        transformers.BartConfig(d_model=16, **sizes)
+    ).save_pretrained(tmp_path / "bart")
     strong.encoder.checkpoint.tokenizer().save_pretrained(tmp_path / "bart")
-    rewrites, work = rewriter.Rewriter(str(tmp_path / "bart"), "fp32", reader.encoder.device).rewrite(
-        ["Why?"], 3
-    )["Why?"]
+    rewrites, work = rewriter.Rewriter(
+        str(tmp_path / "bart"), "fp32", reader.encoder.device
+    ).rewrite(["Why?"], 3)["Why?"]
     assert len(rewrites) == 3 and work > 0
     # Untrained, it writes nonsense, which is dropped: the question alone is left.
-    attempts = postabs.EnsembleMean(str(tmp_path / "bart"), n=3).attempt(few[:2], candidates, reader)
-    assert attempts["confidence"].tolist() == candidates.query("rank == 1")["probability"].head(2).tolist()
+    attempts = postabs.EnsembleMean(str(tmp_path / "bart"), n=3).attempt(
+        few[:2], candidates, reader
+    )
+    assert (
+        attempts["confidence"].tolist()
+        == candidates.query("rank == 1")["probability"].head(2).tolist()
+    )
 
 
 def test_methods_by_name():
     assert as_method("retop, alpha=0.5,model=7") == postabs.REToP(0.5, "7")
-    assert list(by_label(["retop", "retop,alpha=0.5", "hi"])) == ["retop,alpha=0.6", "retop,alpha=0.5", "hi"]
+    assert list(by_label(["retop", "retop,alpha=0.5", "hi"])) == [
+        "retop,alpha=0.6",
+        "retop,alpha=0.5",
+        "hi",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -22,15 +22,22 @@ def test_a_notebook_is_stored_whole_and_clean(path):
     code = [cell for cell in json.loads(text)["cells"] if cell["cell_type"] == "code"]
     assert [cell["execution_count"] for cell in code] == list(range(1, len(code) + 1))
     assert code[0]["metadata"]["tags"] == ["parameters"] and "image/png" in text
-    assert not re.search(r'papermill|"widgets"|"/(tmp|home|work)/|\d{4}-\d\d-\d\dT', text)
+    assert not re.search(
+        r'papermill|"widgets"|"/(tmp|home|work)/|\d{4}-\d\d-\d\dT', text
+    )
 
 
 def test_a_changed_number_fails_nbval(tmp_path):
     notebook = nbformat.read(NOTEBOOKS / "07_original_confidence.ipynb", 4)
     output = next(
-        o for cell in notebook.cells for o in cell.get("outputs", []) if "abstains" in o.get("text", "")
+        o
+        for cell in notebook.cells
+        for o in cell.get("outputs", [])
+        if "abstains" in o.get("text", "")
     )
-    output.text = re.sub(r"\d+", lambda number: str(int(number[0]) + 1), output.text, count=1)
+    output.text = re.sub(
+        r"\d+", lambda number: str(int(number[0]) + 1), output.text, count=1
+    )
     nbformat.write(notebook, tmp_path / "changed.ipynb")
     shutil.copy(NOTEBOOKS / "conftest.py", tmp_path)
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env"]
@@ -51,17 +58,35 @@ def fresh_run(tmp_path_factory, sample, strong):
         return [f"So {question}"]
 
     ensembles = [postabs.EnsembleMean(reword), postabs.EnsembleMax(reword)]
-    methods = ["retop", "hi-retop", "merge", "calibrator", "reranker", "cascade,model=mini", *ensembles]
-    postabs.run(rows, strong, methods).save(folder := tmp_path_factory.mktemp("runs") / "mine")
+    methods = [
+        "retop",
+        "hi-retop",
+        "merge",
+        "calibrator",
+        "reranker",
+        "cascade,model=mini",
+        *ensembles,
+    ]
+    postabs.run(rows, strong, methods).save(
+        folder := tmp_path_factory.mktemp("runs") / "mine"
+    )
     return folder
 
 
 @pytest.mark.parametrize("path", ANALYSES, ids=lambda path: path.name[:2])
-def test_an_analysis_and_its_solutions_run_on_a_users_run_from_any_folder(path, fresh_run, tmp_path):
+def test_an_analysis_and_its_solutions_run_on_a_users_run_from_any_folder(
+    path, fresh_run, tmp_path
+):
     notebook = nbformat.read(path, 4)
-    solutions = re.findall(r"```python\n(.*?)```", "".join(cell.source for cell in notebook.cells), re.DOTALL)
+    solutions = re.findall(
+        r"```python\n(.*?)```",
+        "".join(cell.source for cell in notebook.cells),
+        re.DOTALL,
+    )
     assert len(solutions) >= 2
-    notebook.cells += [nbformat.v4.new_code_cell(code) for code in [*solutions, "print(list(runs))"]]
+    notebook.cells += [
+        nbformat.v4.new_code_cell(code) for code in [*solutions, "print(list(runs))"]
+    ]
     nbformat.write(notebook, tmp_path / path.name)
     parameters = {"runs_folder": str(fresh_run), "figures": "figures"}
     done = papermill.execute_notebook(
@@ -74,10 +99,22 @@ def test_an_analysis_and_its_solutions_run_on_a_users_run_from_any_folder(path, 
 def test_a_failing_notebook_stops_the_figures(tmp_path):
     (folder := tmp_path / "notebooks").mkdir()
     shutil.copy(NOTEBOOKS / "run_all.py", folder)
-    cells = [nbformat.v4.new_code_cell(code) for code in ("open(figures + '/a.csv', 'w').close()", "1 / 0")]
+    cells = [
+        nbformat.v4.new_code_cell(code)
+        for code in ("open(figures + '/a.csv', 'w').close()", "1 / 0")
+    ]
     nbformat.write(
-        nbformat.v4.new_notebook(cells=cells, metadata=nbformat.read(ALL[0], 4).metadata), folder / "01.ipynb"
+        nbformat.v4.new_notebook(
+            cells=cells, metadata=nbformat.read(ALL[0], 4).metadata
+        ),
+        folder / "01.ipynb",
     )
-    done = subprocess.run([sys.executable, folder / "run_all.py"], capture_output=True, text=True)
-    assert done.returncode == 1 and "01.ipynb failed" in done.stderr and "ZeroDivisionError" in done.stderr
+    done = subprocess.run(
+        [sys.executable, folder / "run_all.py"], capture_output=True, text=True
+    )
+    assert (
+        done.returncode == 1
+        and "01.ipynb failed" in done.stderr
+        and "ZeroDivisionError" in done.stderr
+    )
     assert not (tmp_path / "figures").exists()

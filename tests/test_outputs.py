@@ -3,26 +3,44 @@ import pytest
 
 from postabs import InputError, evaluate_outputs
 
-QUESTIONS = pd.DataFrame({"id": range(4), "question": [*"abcd"], "answer": [*"wxyz"], "topic": [*"AABB"]})
+QUESTIONS = pd.DataFrame(
+    {"id": range(4), "question": [*"abcd"], "answer": [*"wxyz"], "topic": [*"AABB"]}
+)
 FIRST = pd.DataFrame(
-    {"id": range(3), "prediction": ["w", "I don't know.", "wrong"], "confidence": ["90%", "", "0,4"]}
+    {
+        "id": range(3),
+        "prediction": ["w", "I don't know.", "wrong"],
+        "confidence": ["90%", "", "0,4"],
+    }
 )
 
 
 @pytest.fixture
 def result():
-    second = pd.DataFrame({"id": [1, 2], "answer": ["x", "y"], "confidence": [0.7, 0.3]})
+    second = pd.DataFrame(
+        {"id": [1, 2], "answer": ["x", "y"], "confidence": [0.7, 0.3]}
+    )
     with pytest.warns(UserWarning, match="1 are abstained and 1 have no output"):
         return evaluate_outputs(QUESTIONS, FIRST, second, abstain="i don’t know")
 
 
 def test_abstentions_and_gaps_stay_in_the_denominator(result):
     assert result["maxprob"]["confidence"].tolist() == [0.9, 0, 0.4, 0]
-    assert result.improvement("second", [0.5]).iloc[0].tolist() == [25, 0, 50, 0, 50, 50]
+    assert result.improvement("second", [0.5]).iloc[0].tolist() == [
+        25,
+        0,
+        50,
+        0,
+        50,
+        50,
+    ]
 
 
 def test_results_break_down_by_any_column(result):
-    assert result.by("topic").xs("maxprob", level="method")["exact"].to_dict() == {"A": 50, "B": 0}
+    assert result.by("topic").xs("maxprob", level="method")["exact"].to_dict() == {
+        "A": 50,
+        "B": 0,
+    }
 
 
 @pytest.mark.parametrize(
@@ -45,8 +63,12 @@ def test_a_missing_column_names_the_option_for_outputs():
 
 
 def test_compare_plots_and_certifies(cli, tmp_path):
-    pd.DataFrame({"id": range(40), "question": range(40), "gold": "x"}).to_csv("q.csv", index=False)
-    pd.DataFrame({"id": range(40), "answer": "x", "confidence": 0.8}).to_csv("a.csv", index=False)
+    pd.DataFrame({"id": range(40), "question": range(40), "gold": "x"}).to_csv(
+        "q.csv", index=False
+    )
+    pd.DataFrame({"id": range(40), "answer": "x", "confidence": 0.8}).to_csv(
+        "a.csv", index=False
+    )
     done = cli("compare", "q.csv", "a.csv", "--max-risk", 0.1, "--plot", "p.png")
     assert "Expected coverage: 100.0%" in done.out
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")

@@ -5,7 +5,7 @@ import pytest
 
 import postabs
 from postabs import plots, tables
-from postabs.explorer import marked_passage
+from postabs.display.explorer import marked_passage
 
 
 def test_curves_show_the_results_values(scored):
@@ -14,7 +14,11 @@ def test_curves_show_the_results_values(scored):
     np.testing.assert_array_equal(
         ax.lines[1].get_xydata(), result.curve("retop", "maxprob")[["coverage", "risk"]]
     )
-    assert ax.lines[1].get_color() == plots.colour("retop,alpha=0.5") != plots.colour("reranker")
+    assert (
+        ax.lines[1].get_color()
+        == plots.colour("retop,alpha=0.5")
+        != plots.colour("reranker")
+    )
     assert "%" in ax.get_xlabel() and "%" in ax.get_ylabel()
     gains = plots.improvement({"retop": result.improvement()}).lines[1].get_ydata()
     assert sum(gains) == pytest.approx(result.total())
@@ -22,14 +26,17 @@ def test_curves_show_the_results_values(scored):
 
 def test_bars_and_regions_show_the_counts(record):
     result = record["SQuAD"].result("retop", "merge")
-    changed, original = result.changed_predictions("retop"), result.original_confidence("retop")
+    changed, original = (
+        result.changed_predictions("retop"),
+        result.original_confidence("retop"),
+    )
     assert [bar.get_height() for bar in plots.changed_predictions(changed).patches] == [
         *changed["right"],
         *changed["wrong"],
     ]
-    assert [bar.get_height() for bar in plots.original_confidence(original).containers[1]] == original[
-        "answered"
-    ].tolist()
+    assert [
+        bar.get_height() for bar in plots.original_confidence(original).containers[1]
+    ] == original["answered"].tolist()
     regions = result.overlap("retop", "merge")
     both, first, second, _ = map(str, regions["questions"])
     assert [text.get_text() for text in plots.overlap(regions).texts] == [
@@ -43,19 +50,33 @@ def test_bars_and_regions_show_the_counts(record):
 
 def test_the_first_two_figures_agree_with_the_table(scored):
     result = scored.result("retop")
-    row, counts = result.improvement("retop", [0.5]).iloc[0], result.outcomes("retop", 0.5)
+    row, counts = (
+        result.improvement("retop", [0.5]).iloc[0],
+        result.outcomes("retop", 0.5),
+    )
     right, wrong, abstained = counts.iloc[-1]
     assert 100 * wrong / (right + wrong) == pytest.approx(row["risk"])
     assert 100 * (1 - abstained / 40) == pytest.approx(row["coverage"])
-    assert [bar.get_width() for bar in plots.outcomes(counts).containers[1]] == counts["wrong"].tolist()
-    gap = plots.equal_coverage(result.curve(), row, "retop").collections[0].get_segments()[0]
+    assert [bar.get_width() for bar in plots.outcomes(counts).containers[1]] == counts[
+        "wrong"
+    ].tolist()
+    gap = (
+        plots.equal_coverage(result.curve(), row, "retop")
+        .collections[0]
+        .get_segments()[0]
+    )
     assert gap[1, 1] - gap[0, 1] == pytest.approx(row["improvement"])
 
 
 def test_labels_stay_text(scored):
-    ax = plots.risk_coverage({name: scored.result().curve() for name in (r"$\nope$", "_mine")})
+    ax = plots.risk_coverage(
+        {name: scored.result().curve() for name in (r"$\nope$", "_mine")}
+    )
     ax.figure.canvas.draw()
-    assert [text.get_text() for text in ax.get_legend().get_texts()] == [r"\$\nope\$", " _mine"]
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [
+        r"\$\nope\$",
+        " _mine",
+    ]
     plots.sizes(tables.sizes({r"$\nope$": scored})).figure.canvas.draw()
 
 
@@ -73,11 +94,20 @@ def test_the_explorer_follows_its_controls(scored, record):
     assert f"<b>{len(rescued)}</b> more" in explorer.counts.value
     assert bytes(explorer.picture.value) != before
     explorer.number.value = 2
-    assert scored.questions.set_index("id")["question"][rescued.index[1]][:12] in explorer.passage.value
+    assert (
+        scored.questions.set_index("id")["question"][rescued.index[1]][:12]
+        in explorer.passage.value
+    )
     explorer.data.value = "SQuAD2"
-    assert "11873" in explorer.counts.value and explorer.passage.value == "" and explorer.alpha.disabled
+    assert (
+        "11873" in explorer.counts.value
+        and explorer.passage.value == ""
+        and explorer.alpha.disabled
+    )
 
 
 def test_a_marked_passage_stays_text():
-    page = marked_passage("<b>Ann</b>", pd.DataFrame({"start": [3], "end": [6], "probability": [0.5]}))
+    page = marked_passage(
+        "<b>Ann</b>", pd.DataFrame({"start": [3], "end": [6], "probability": [0.5]})
+    )
     assert page.startswith("&lt;b&gt;<mark") and page.endswith(">Ann</mark>&lt;/b&gt;")

@@ -14,7 +14,9 @@ FILLER = "The weather was mild and the fields were green that spring. "
 @pytest.fixture(scope="module", params=["bert", "distilbert", "roberta"])
 def each(request, reader, strong):
     known = {"bert": reader, "roberta": strong}
-    return known.get(request.param) or Reader("distilbert/distilbert-base-cased-distilled-squad")
+    return known.get(request.param) or Reader(
+        "distilbert/distilbert-base-cased-distilled-squad"
+    )
 
 
 def ask(reader, question, context, **options):
@@ -41,7 +43,11 @@ def test_logits_are_those_of_plain_torch(each, few):
 
 
 def test_an_answer_in_the_last_of_many_windows(each):
-    found = ask(each, "Who built the bridge?", FILLER * 60 + "The bridge was built by Marta Olsen.")
+    found = ask(
+        each,
+        "Who built the bridge?",
+        FILLER * 60 + "The bridge was built by Marta Olsen.",
+    )
     assert found["text"][0] == "Marta Olsen"
     assert not found.duplicated(["start", "end"]).any()
     assert found["probability"].sum() <= 1 + 1e-9
@@ -50,10 +56,15 @@ def test_an_answer_in_the_last_of_many_windows(each):
 def test_an_answer_anywhere_around_a_window_edge():
     sentence = "The bridge was built by Marta Olsen in stone. "
     rows = [
-        {"question": "Who built the bridge?", "context": FILLER * 3 + "so " * n + sentence + FILLER * 4}
+        {
+            "question": "Who built the bridge?",
+            "context": FILLER * 3 + "so " * n + sentence + FILLER * 4,
+        }
         for n in range(24)
     ]
-    found = Reader("mini", max_length=64, overlap=16, max_question=16).read(load(rows), top=1)
+    found = Reader("mini", max_length=64, overlap=16, max_question=16).read(
+        load(rows), top=1
+    )
     assert set(found["text"]) == {"Marta Olsen"}
 
 
@@ -69,22 +80,29 @@ def test_offsets_are_in_the_users_own_string(each, context):
     found = ask(each, "Who won?", context, no_answer=False)
     assert len(found) == 10
     for span in found.itertuples():
-        assert context[span.start : span.end] == span.text == span.text.strip() != context
+        assert (
+            context[span.start : span.end] == span.text == span.text.strip() != context
+        )
         for cut in (span.start, span.end):
             assert not re.match(
-                "[a-zA-Z][a-z\u0301\u0308]|[\u0301\u0308][a-z]", context[max(cut - 1, 0) : cut + 1]
+                "[a-zA-Z][a-z\u0301\u0308]|[\u0301\u0308][a-z]",
+                context[max(cut - 1, 0) : cut + 1],
             )
 
 
 def test_empty_and_one_word_passages(each):
     found = each.read(
-        load([{"question": "Who?", "context": text} for text in ("", " \n", "Ann")]), no_answer=False
+        load([{"question": "Who?", "context": text} for text in ("", " \n", "Ann")]),
+        no_answer=False,
     )
     assert found[["id", "text", "probability"]].to_numpy().tolist() == [["3", "Ann", 1]]
 
 
 def test_a_long_question_is_shortened_with_one_warning():
-    rows = [{"question": f"Who won {n} " + "really " * 600, "context": "Ann won."} for n in range(3)]
+    rows = [
+        {"question": f"Who won {n} " + "really " * 600, "context": "Ann won."}
+        for n in range(3)
+    ]
     with pytest.warns(UserWarning, match="first 64 tokens") as caught:
         assert Reader("mini").read(load(rows))["id"].nunique() == 3
     assert len([warning for warning in caught if "tokens" in str(warning.message)]) == 1
@@ -100,19 +118,24 @@ def test_top_batch_size_and_order_change_nothing(reader, few, candidates, monkey
     again = reader.read(few[::-1], top=5).merge(candidates, on=["id", "rank"])
     assert len(again) == 200
     assert again["text_x"].equals(again["text_y"])
-    assert np.allclose(again["probability_x"], again["probability_y"], atol=1e-4, rtol=0)
+    assert np.allclose(
+        again["probability_x"], again["probability_y"], atol=1e-4, rtol=0
+    )
 
 
 def test_a_passage_is_tokenised_once():
     fresh, context = Reader("mini"), "Ann won the prize."
-    fresh.read(load([{"question": f"Who won {n}?", "context": context} for n in range(500)]))
+    fresh.read(
+        load([{"question": f"Who won {n}?", "context": context} for n in range(500)])
+    )
     assert fresh.encoder.windower.passage.cache_info().misses == 1
 
 
 def test_work_grows_in_step_with_the_passage(reader):
     windower = reader.encoder.windower
     short, long = (
-        reader.encoder.work(windower.windows("Who?", windower.passage(FILLER * n))) for n in (1000, 10_000)
+        reader.encoder.work(windower.windows("Who?", windower.passage(FILLER * n)))
+        for n in (1000, 10_000)
     )
     assert long / short == pytest.approx(10, rel=0.03)
 
@@ -125,7 +148,15 @@ def test_bf16_is_close_but_is_another_setting(reader, few, candidates):
 
 
 def test_no_answer_is_on_only_where_it_is_known_and_needed(reader, strong, few):
-    none = load([{"question": "Who invented radio?", "context": "Cats sleep a lot.", "answers": []}])
+    none = load(
+        [
+            {
+                "question": "Who invented radio?",
+                "context": "Cats sleep a lot.",
+                "answers": [],
+            }
+        ]
+    )
     assert grade(none, strong.read(none))["correct"][0]
     assert not strong.uses_no_answer(few)
     assert strong.uses_no_answer(few.assign(answers=None))
@@ -160,10 +191,17 @@ def test_anything_with_read_is_a_reader(few):
         def read(self, questions):
             assert "answers" not in questions
             rows = [
-                (q.id, q.context.split()[n], 0.2 * (n + 1)) for q in questions.itertuples() for n in (0, 1)
+                (q.id, q.context.split()[n], 0.2 * (n + 1))
+                for q in questions.itertuples()
+                for n in (0, 1)
             ]
             return pd.DataFrame(rows, columns=["id", "text", "probability"])
 
     done = run(few, FirstWords(), ["merge", "reranker"])
-    assert done.candidates.loc[0, ["text", "rank", "start", "end"]].tolist() == ["tide", 1, 4, 8]
+    assert done.candidates.loc[0, ["text", "rank", "start", "end"]].tolist() == [
+        "tide",
+        1,
+        4,
+        8,
+    ]
     assert done.result().methods == ["merge", "reranker"]

@@ -11,29 +11,43 @@ from postabs.data.shipped import RECORDED, SHIPPED, model_folder
 
 
 def megabytes(*folders):
-    return sum(path.stat().st_size for folder in folders for path in folder.rglob("*.*")) / 1e6
+    return (
+        sum(path.stat().st_size for folder in folders for path in folder.rglob("*.*"))
+        / 1e6
+    )
 
 
 def test_the_record_is_small_whole_and_free_of_text(record):
     assert set(record) == {*MRQA_TITLES, "SQuAD2"} - {"TextbookQA"}
     assert megabytes(RECORDED) <= 15 and megabytes(*map(model_folder, SHIPPED)) <= 15
     for path in RECORDED.rglob("*.parquet"):
-        assert set(pd.read_parquet(path).select_dtypes(exclude=["number", "bool"])) <= {"id", "method"}
+        assert set(pd.read_parquet(path).select_dtypes(exclude=["number", "bool"])) <= {
+            "id",
+            "method",
+        }
 
 
 def test_the_record_was_made_by_the_shipped_models(record, reader):
     about = record["SQuAD"].about
     assert about["reader"]["revision"] == reader.revision
     for method in (postabs.REToP(), postabs.Reranker(), postabs.Calibrator()):
-        assert about["methods"][method.name]["revision"] == method.provenance()["revision"]
+        assert (
+            about["methods"][method.name]["revision"] == method.provenance()["revision"]
+        )
 
 
 def test_live_scores_match_the_record(shared, record, reader):
     questions = postabs.load("squad", limit=36)
     live, stored = postabs.run(questions, reader).result(), record["SQuAD"].result()
-    for name, tolerance in [("maxprob", 1e-4), ("retop", 1e-4), ("reranker", 0.03)]:  # trees jump at a split
+    for name, tolerance in [
+        ("maxprob", 1e-4),
+        ("retop", 1e-4),
+        ("reranker", 0.03),
+    ]:  # trees jump at a split
         mine, theirs = live[name], stored[name].loc[questions["id"]]
-        assert np.allclose(mine["confidence"], theirs["confidence"], atol=tolerance, rtol=0)
+        assert np.allclose(
+            mine["confidence"], theirs["confidence"], atol=tolerance, rtol=0
+        )
         assert (mine["correct"] != theirs["correct"]).sum() <= (name != "maxprob")
 
 
@@ -42,9 +56,14 @@ def test_a_run_without_text_gives_the_same_results(scored, tmp_path):
         scored.save(tmp_path, text=text)
         loaded = postabs.Run.load(tmp_path)
         assert loaded.has_text == text
-        for methods in ([], [postabs.REToP(0.3), postabs.Merge(), postabs.HumanIntervention(4)]):
+        for methods in (
+            [],
+            [postabs.REToP(0.3), postabs.Merge(), postabs.HumanIntervention(4)],
+        ):
             pd.testing.assert_frame_equal(
-                loaded.result(*methods).summary(), scored.result(*methods).summary(), atol=0.1
+                loaded.result(*methods).summary(),
+                scored.result(*methods).summary(),
+                atol=0.1,
             )
 
 
@@ -52,12 +71,16 @@ def test_methods_are_compared_on_the_same_questions(record):
     assert len(record["SQuAD"].result("retop", "ensemble-mean").questions) == 2000
     assert len(record["SQuAD"].result("retop").questions) == 10_507
     for name, run in tables.having(record, "ensemble-mean").items():
-        assert len(run.result(postabs.EnsembleMax()).questions) >= min(300, len(run.questions)), name
+        assert len(run.result(postabs.EnsembleMax()).questions) >= min(
+            300, len(run.questions)
+        ), name
 
 
 def test_totals_by_alpha_are_those_of_the_method(record):
     runs = {"DROP": record["DROP"]}
-    expected = [runs["DROP"].result(postabs.REToP(alpha)).total() for alpha in (0.3, 0.7)]
+    expected = [
+        runs["DROP"].result(postabs.REToP(alpha)).total() for alpha in (0.3, 0.7)
+    ]
     assert tables.by_alpha(runs, (0.3, 0.7)).loc["DROP"].tolist() == expected
 
 
@@ -80,9 +103,16 @@ SIZES = {
     },
     **{
         f"mrqa/{name}.jsonl.gz": size
-        for name, size in [("DROP", 1503), ("DuoRC", 1501), ("RelationExtraction", 2948)]
+        for name, size in [
+            ("DROP", 1503),
+            ("DuoRC", 1501),
+            ("RelationExtraction", 2948),
+        ]
     },
-    **{f"mrqa-samples/{name}-256.json.gz": 256 for name in ("HotpotQA", "TriviaQA", "SearchQA")},
+    **{
+        f"mrqa-samples/{name}-256.json.gz": 256
+        for name in ("HotpotQA", "TriviaQA", "SearchQA")
+    },
     "mrqa-samples/NaturalQuestions-2048.json.gz": 2048,
     "mrqa-samples/RACE-255.json.gz": 255,
 }
@@ -100,6 +130,6 @@ def test_every_public_file_loads_and_runs(shared, reader, name):
     with warnings.catch_warnings(action="ignore"):
         done = postabs.run(postabs.load(questions, limit=2), reader, ["reranker"])
     contexts = questions.set_index("id")["context"]
-    assert [contexts[row.id][row.start : row.end] for row in done.attempts.itertuples()] == done.attempts[
-        "text"
-    ].tolist()
+    assert [
+        contexts[row.id][row.start : row.end] for row in done.attempts.itertuples()
+    ] == done.attempts["text"].tolist()

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from postabs import InputError, Review, Reviewer, write_table
-from postabs.review import sentence_around
+from postabs.deploy.review import sentence_around
 
 HOSTILE = [
     "=1+1",
@@ -41,7 +41,11 @@ def sheet(count=4, **columns):
         "option_2": "0042",
         "sentence_2": "No. ⟦0042⟧",
     }
-    return pd.DataFrame(cells | {"choice": "", "typed_answer": "", "context": "Ann won. No. 0042"} | columns)
+    return pd.DataFrame(
+        cells
+        | {"choice": "", "typed_answer": "", "context": "Ann won. No. 0042"}
+        | columns
+    )
 
 
 def outcome(merged):
@@ -69,28 +73,52 @@ def test_pick_type_no_answer_or_leave(tmp_path, suffix):
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_hostile_text_stays_text_and_comes_back_unchanged(tmp_path, suffix):
     table = sheet(
-        len(HOSTILE), question=HOSTILE, option_1=HOSTILE, sentence_1="", choice="1", **{"=note": HOSTILE}
+        len(HOSTILE),
+        question=HOSTILE,
+        option_1=HOSTILE,
+        sentence_1="",
+        choice="1",
+        **{"=note": HOSTILE},
     )
     write_table(table, path := tmp_path / f"a.{suffix}")
     if suffix == "csv":
-        cells = [cell for row in csv.reader(path.open(encoding="utf-8-sig", newline="")) for cell in row]
+        cells = [
+            cell
+            for row in csv.reader(path.open(encoding="utf-8-sig", newline=""))
+            for cell in row
+        ]
         assert {cell for cell in cells if cell.startswith(tuple("=+-@"))} == {"-5"}
     else:
-        assert "f" not in {cell.data_type for row in openpyxl.load_workbook(path).active for cell in row}
+        assert "f" not in {
+            cell.data_type
+            for row in openpyxl.load_workbook(path).active
+            for cell in row
+        }
     merged = Review(path).merged()
-    assert merged["answer"].tolist() == merged["question"].tolist() == merged["=note"].tolist() == HOSTILE
+    assert (
+        merged["answer"].tolist()
+        == merged["question"].tolist()
+        == merged["=note"].tolist()
+        == HOSTILE
+    )
 
 
-@given(st.text(st.characters(exclude_categories=["Cs"])), st.sampled_from(["csv", "xlsx"]))
+@given(
+    st.text(st.characters(exclude_categories=["Cs"])), st.sampled_from(["csv", "xlsx"])
+)
 def test_any_text_survives_the_round_trip(tmp_path_factory, text, suffix):
-    write_table(sheet(1, question=text), path := tmp_path_factory.mktemp("any") / f"a.{suffix}")
+    write_table(
+        sheet(1, question=text), path := tmp_path_factory.mktemp("any") / f"a.{suffix}"
+    )
     assert Review(path).sheet["question"].item() == text
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl"])
 def test_a_table_written_in_parts_is_whole(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr("postabs.data.sheets._ROWS_AT_ONCE", 2)
-    write_table(sheet(5, note=[1.5, None, 2.5, 3.5, 4.5]), path := tmp_path / f"a.{suffix}")
+    monkeypatch.setattr("postabs.io.sheets._ROWS_AT_ONCE", 2)
+    write_table(
+        sheet(5, note=[1.5, None, 2.5, 3.5, 4.5]), path := tmp_path / f"a.{suffix}"
+    )
     again = Review(path).sheet
     assert again["id"].tolist() == [*"01234"]
     assert [float(cell or 0) for cell in again["note"]] == [1.5, 0, 2.5, 3.5, 4.5]
@@ -121,7 +149,12 @@ def test_answers_typed_into_cells_that_are_not_text(tmp_path):
 
 def test_a_sorted_part_merges_back_by_id():
     part = sheet(choice=["", "1", "", "2"]).iloc[[3, 1]]
-    assert Review(part).merged(into=sheet())["answer"].tolist() == ["", "Ann", "", "0042"]
+    assert Review(part).merged(into=sheet())["answer"].tolist() == [
+        "",
+        "Ann",
+        "",
+        "0042",
+    ]
     with pytest.raises(InputError, match="id '3'"):
         Review(part).merged(into=sheet(2))
 
@@ -146,15 +179,23 @@ def test_text_too_long_for_a_cell_is_refused(tmp_path):
 
 
 def test_the_sentence_around_an_option():
-    assert sentence_around("It rained. Ann paid 1.5 euros! Then left.", 11, 14) == "⟦Ann⟧ paid 1.5 euros!"
+    assert (
+        sentence_around("It rained. Ann paid 1.5 euros! Then left.", 11, 14)
+        == "⟦Ann⟧ paid 1.5 euros!"
+    )
 
 
 def parts(widget):
-    return [widget, *(part for child in getattr(widget, "children", ()) for part in parts(child))]
+    return [
+        widget,
+        *(part for child in getattr(widget, "children", ()) for part in parts(child)),
+    ]
 
 
 def click(widget, label):
-    next(part for part in parts(widget) if getattr(part, "description", "") == label).click()
+    next(
+        part for part in parts(widget) if getattr(part, "description", "") == label
+    ).click()
 
 
 def test_the_widget_saves_each_choice_and_resumes(tmp_path):
@@ -170,5 +211,10 @@ def test_the_widget_saves_each_choice_and_resumes(tmp_path):
     resumed = Reviewer(path)
     assert resumed.position == 2
     click(resumed, "No answer")
-    assert Review(path).verdicts() == {"0": "0042", "1": "=Bob", "2": "", "3": "a colleague's"}
+    assert Review(path).verdicts() == {
+        "0": "0042",
+        "1": "=Bob",
+        "2": "",
+        "3": "a colleague's",
+    }
     assert resumed.message.value == "4 of 4 reviewed"

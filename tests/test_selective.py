@@ -22,22 +22,34 @@ def stage(confidence, correct):
 def result_of(given, **methods):
     def table(stage, key):
         return pd.DataFrame(
-            {"id": ids, "confidence": stage[0], "correct": stage[1], "answer_key": key, "work": 1.0}
+            {
+                "id": ids,
+                "confidence": stage[0],
+                "correct": stage[1],
+                "answer_key": key,
+                "work": 1.0,
+            }
         )
 
     ids = [f"q{n}" for n in range(len(given[0]))]
     questions = pd.DataFrame({"id": ids, "passage_id": range(len(ids)), "group": ids})
     attempts = pd.concat(
-        table(s, np.where(s[1] == given[1], 1, 2)).assign(method=name) for name, s in methods.items()
+        table(s, np.where(s[1] == given[1], 1, 2)).assign(method=name)
+        for name, s in methods.items()
     )
-    return Result(questions, table(given, 1).assign(rank=1, probability=given[0]), attempts)
+    return Result(
+        questions, table(given, 1).assign(rank=1, probability=given[0]), attempts
+    )
 
 
 def brute_risk_at(given, count):
     """Each question counts by its chance of being among the `count` most confident."""
     errors = 0
     for confidence, correct in zip(*given, strict=True):
-        above, tied = sum(given.confidence > confidence), sum(given.confidence == confidence)
+        above, tied = (
+            sum(given.confidence > confidence),
+            sum(given.confidence == confidence),
+        )
         errors += (not correct) * min(max((count - above) / tied, 0), 1)
     return errors / count
 
@@ -46,7 +58,8 @@ def brute_total(given, stages):
     total = 0
     for threshold in THRESHOLDS:
         passing = (
-            [s.correct[q] for s in stages if s.confidence[q] > threshold] for q in range(len(given.correct))
+            [s.correct[q] for s in stages if s.confidence[q] > threshold]
+            for q in range(len(given.correct))
         )
         if answers := [passed[0] for passed in passing if passed]:
             total += 100 * (brute_risk_at(given, len(answers)) - (1 - np.mean(answers)))
@@ -54,9 +67,9 @@ def brute_total(given, stages):
 
 
 levels = st.sampled_from([0, 0.1, 0.2, 0.33, 0.5, 0.51, 0.9, 1])
-three_stages = st.lists(st.tuples(*[levels, st.booleans()] * 3), min_size=1, max_size=12).map(
-    lambda rows: [stage(*np.array(rows).T[at : at + 2]) for at in (0, 2, 4)]
-)
+three_stages = st.lists(
+    st.tuples(*[levels, st.booleans()] * 3), min_size=1, max_size=12
+).map(lambda rows: [stage(*np.array(rows).T[at : at + 2]) for at in (0, 2, 4)])
 
 
 @pytest.mark.parametrize("correct", [[1, 1, 0, 0], [0, 0, 1, 1], [0, 1, 0, 1]])
@@ -94,29 +107,41 @@ def test_a_nan_confidence_names_its_row():
 def test_equals_brute_force(stages):
     first = stages[0]
     for sequence in (stages[:2], stages, stages[1:]):
-        assert total_improvement(first, sequence) == pytest.approx(brute_total(first, sequence), abs=1e-7)
+        assert total_improvement(first, sequence) == pytest.approx(
+            brute_total(first, sequence), abs=1e-7
+        )
     risks = [brute_risk_at(first, count + 1) for count in range(len(first.correct))]
     assert Curve.of(first).area() == pytest.approx(np.mean(risks))
 
 
 @given(three_stages, st.randoms())
 def test_row_order_changes_nothing(stages, random):
-    order = np.array(random.sample(range(len(stages[0].correct)), len(stages[0].correct)))
+    order = np.array(
+        random.sample(range(len(stages[0].correct)), len(stages[0].correct))
+    )
     shuffled = [one.take(order) for one in stages]
     for measure in (total_improvement, matched_total):
-        assert measure(shuffled[0], shuffled) == pytest.approx(measure(stages[0], stages), abs=1e-9)
+        assert measure(shuffled[0], shuffled) == pytest.approx(
+            measure(stages[0], stages), abs=1e-9
+        )
 
 
 @given(three_stages)
 def test_maxprob_again_improves_nothing(stages):
-    assert total_improvement(stages[0], [stages[0]] * 2) == matched_total(stages[0], [stages[0]] * 2) == 0
+    assert (
+        total_improvement(stages[0], [stages[0]] * 2)
+        == matched_total(stages[0], [stages[0]] * 2)
+        == 0
+    )
 
 
 @given(three_stages)
 def test_rescaling_moves_neither_matched_total_nor_area(stages):
     first, second, _ = stages
     rescaled = Stage(np.sqrt(second.confidence), second.correct)
-    assert matched_total(first, [first, rescaled]) == matched_total(first, [first, second])
+    assert matched_total(first, [first, rescaled]) == matched_total(
+        first, [first, second]
+    )
     assert Curve.of(rescaled).area() == Curve.of(second).area()
 
 
@@ -126,12 +151,18 @@ def test_a_sequence_pays_only_for_what_is_still_abstained():
     assert row.to_dict() == pytest.approx(
         {"maxprob": 25, "a": 25, "b": 25, "coverage": 75, "risk": 100 / 3, "cost": 1.25}
     )
-    assert result.by_stage("a", [0.5], first="b").iloc[0][["b", "a"]].tolist() == [75, 0]
+    assert result.by_stage("a", [0.5], first="b").iloc[0][["b", "a"]].tolist() == [
+        75,
+        0,
+    ]
 
 
 def test_analyses_by_hand():
     result = result_of(GIVEN, a=SECOND, b=stage([1, 0.6, 1, 0.3], [0, 0, 0, 1]))
-    assert result.original_confidence("b", bins=2).to_numpy().tolist() == [[1, 0, 0], [2, 2, 0]]
+    assert result.original_confidence("b", bins=2).to_numpy().tolist() == [
+        [1, 0, 0],
+        [2, 2, 0],
+    ]
     assert result.changed_predictions("a").to_numpy().tolist() == [[0, 1], [1, 0]]
     assert result.overlap("a", "b")["questions"].tolist() == [1, 0, 1, 1]
 

@@ -20,7 +20,9 @@ def test_a_missing_prediction_is_wrong_and_reported():
 
 
 def test_tau_is_tuned_for_f1():
-    choices = pd.DataFrame({"lead": [3, 1, -1], "exact": [1, 0, 0], "f1": [1, 0, 0.5], "null": [0, 1, 0]})
+    choices = pd.DataFrame(
+        {"lead": [3, 1, -1], "exact": [1, 0, 0], "f1": [1, 0, 0.5], "null": [0, 1, 0]}
+    )
     assert best_tau(choices) == 2
     assert scores_at_tau(choices, 2)["f1"] == pytest.approx(200 / 3)
 
@@ -31,9 +33,18 @@ def test_equals_the_official_script(shared, cli):
     cases = json.loads((folder / "expected.json").read_text())
     assert len(cases) == 5
     for name, case in cases.items():
-        nulls = ["--null-scores", folder / case["na_prob_file"]] if "na_prob_file" in case else []
+        nulls = (
+            ["--null-scores", folder / case["na_prob_file"]]
+            if "na_prob_file" in case
+            else []
+        )
         scores = json.loads(
-            cli("evaluate", next(shared.glob(f"*/{case['data']}.gz")), folder / name, *nulls).out
+            cli(
+                "evaluate",
+                next(shared.glob(f"*/{case['data']}.gz")),
+                folder / name,
+                *nulls,
+            ).out
         )
         assert scores == pytest.approx(
             case["output"] or case["output_with_missing_as_empty"], abs=1e-9, rel=0

@@ -23,7 +23,9 @@ OPEN = {
 def test_a_run_opens_whole(name):
     run = postabs.Run.load(STORED / name)
     assert run.has_text == (name == "run") and len(run.candidates) == 100
-    totals = run.result("merge", "reranker", postabs.REToP(0.4)).summary()["total_improvement"]
+    totals = run.result("merge", "reranker", postabs.REToP(0.4)).summary()[
+        "total_improvement"
+    ]
     assert totals.to_dict() == pytest.approx(EXPECTED["totals"])
 
 
@@ -38,8 +40,13 @@ def test_trained_models_score_as_they_did():
     reader = postabs.Reader(STORED / "reader")
     candidates = reader.read(questions)
     assert candidates["score"].max() == pytest.approx(EXPECTED["reader"], abs=1e-3)
-    for method in (postabs.REToP(model=str(STORED / "retop")), postabs.Reranker(str(STORED / "reranker"))):
-        confidence = method.attempt(questions, candidates, reader)["confidence"].tolist()
+    for method in (
+        postabs.REToP(model=str(STORED / "retop")),
+        postabs.Reranker(str(STORED / "reranker")),
+    ):
+        confidence = method.attempt(questions, candidates, reader)[
+            "confidence"
+        ].tolist()
         assert confidence == pytest.approx(EXPECTED[method.name], abs=1e-3)
 
 

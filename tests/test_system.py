@@ -24,16 +24,22 @@ def sheet(system, sample):
 def test_answers_are_those_that_were_certified(system, sheet):
     stages = system.run.result().stages("merge+reranker")
     by = answering_stage(stages, system.certificate.thresholds["span"])
-    assert sheet["stage"].tolist() == [["reader", "merge", "reranker", ""][stage] for stage in by]
+    assert sheet["stage"].tolist() == [
+        ["reader", "merge", "reranker", ""][stage] for stage in by
+    ]
     assert set(sheet["status"]) == {"answered", "abstained"}
-    assert 100 * (sheet["status"] == "answered").mean() == pytest.approx(system.certificate.coverage)
+    assert 100 * (sheet["status"] == "answered").mean() == pytest.approx(
+        system.certificate.coverage
+    )
     assert (sheet["answer"][sheet["status"] == "abstained"] == "").all()
 
 
 def test_ask_agrees_with_answer(system, sheet, sample):
     for row in sheet.drop_duplicates("stage").index:
         asked = system.ask(sample["question"][row], sample["context"][row])
-        assert asked.tolist() == pytest.approx(sheet.loc[row, asked.index].tolist(), abs=1e-4)
+        assert asked.tolist() == pytest.approx(
+            sheet.loc[row, asked.index].tolist(), abs=1e-4
+        )
     assert system.ask("Who?", " ")["status"] == "abstained"
 
 
@@ -56,13 +62,27 @@ def test_a_stage_sees_only_what_is_still_abstained(reader, sample):
 
 def test_every_row_and_column_is_kept(system):
     table = pd.DataFrame(
-        {"Title": [*"aba"], "Question": ["Who won?", "Who lost?", "Who won?"], "context": "Ann beat Bob."}
+        {
+            "Title": [*"aba"],
+            "Question": ["Who won?", "Who lost?", "Who won?"],
+            "context": "Ann beat Bob.",
+        }
         | {"answer": ["0042", "NA", ""], "status": "open", "group": [3, 1, 2]}
     )
     sheet = system.answer(table)
-    assert list(sheet)[:7] == ["id", "question", "answer", "status", "stage", "confidence", "option_1"]
+    assert list(sheet)[:7] == [
+        "id",
+        "question",
+        "answer",
+        "status",
+        "stage",
+        "confidence",
+        "option_1",
+    ]
     assert sheet["id"].tolist() == ["1", "2", "1"]
-    own = sheet[["Title", "question", "context", "answer_input", "status_input", "group"]]
+    own = sheet[
+        ["Title", "question", "context", "answer_input", "status_input", "group"]
+    ]
     assert own.to_numpy().tolist() == table.to_numpy().tolist()
 
 
@@ -72,7 +92,9 @@ def test_options_do_not_overlap(sheet):
         for number in (n for n in "123" if row[f"option_{n}"]):
             sentence = row[f"sentence_{number}"]
             assert f"⟦{row[f'option_{number}']}⟧" in sentence
-            start = row["context"].index(sentence.replace("⟦", "").replace("⟧", "")) + sentence.index("⟦")
+            start = row["context"].index(
+                sentence.replace("⟦", "").replace("⟧", "")
+            ) + sentence.index("⟦")
             spans += range(start, start + len(row[f"option_{number}"]))
         assert spans and len(spans) == len(set(spans))
 
@@ -83,7 +105,12 @@ def test_save_and_load(system, sheet, sample, tmp_path):
     assert "model" not in vars(loaded.reader.encoder)
     assert repr(loaded) == repr(system)
     assert loaded.answer(sample).equals(sheet)
-    assert {path.suffix for path in tmp_path.rglob("*.*")} == {".json", ".safetensors", ".txt", ".png"}
+    assert {path.suffix for path in tmp_path.rglob("*.*")} == {
+        ".json",
+        ".safetensors",
+        ".txt",
+        ".png",
+    }
     loaded.save(tmp_path)
     assert repr(System.load(tmp_path)) == repr(system)
 
@@ -105,9 +132,13 @@ def test_thresholds_apply_to_nothing_else(system, sample, candidates, reader, tm
         System.load(tmp_path)
 
 
-def test_a_cascade_is_pinned_and_loads_only_when_reached(reader, sample, sheet, tmp_path):
+def test_a_cascade_is_pinned_and_loads_only_when_reached(
+    reader, sample, sheet, tmp_path
+):
     System(reader, ["cascade"]).fit(sample[:30], 0.7, quiet=True).save(tmp_path)
-    stored = json.loads((tmp_path / "postabs.json").read_text())["frozen"]["settings"]["methods"]["cascade"]
+    stored = json.loads((tmp_path / "postabs.json").read_text())["frozen"]["settings"][
+        "methods"
+    ]["cascade"]
     assert len(stored["model"].partition("@")[2]) == 40
     loaded, surest = System.load(tmp_path), sample.loc[sheet["confidence"].idxmax()]
     assert loaded.ask(surest["question"], surest["context"])["stage"] == "reader"
@@ -132,9 +163,9 @@ def test_no_answer_is_a_status_of_its_own(strong):
 
 def test_any_confidence_can_be_the_first_stage(reader, sample):
     fitted = System(reader, ["reranker"], maxprob=False).fit(sample, RISK, quiet=True)
-    assert (fitted.answer(sample)["stage"] == "reranker").sum() == fitted.certificate.stages[
-        "answered"
-    ].item()
+    assert (
+        fitted.answer(sample)["stage"] == "reranker"
+    ).sum() == fitted.certificate.stages["answered"].item()
 
 
 def test_refitting_certifies_on_other_groups(reader, sample):
@@ -148,7 +179,10 @@ def test_refitting_certifies_on_other_groups(reader, sample):
 def test_the_labels_are_described_before_any_model_loads(capsys):
     context = "Ann " + "really " * 40 + "won."
     answers = [("a", "Ann"), ("a", "-"), ("b", "Zed"), ("c", context), ("d", "-")]
-    table = load([{"question": q, "context": context, "answer": a} for q, a in answers], no_answer_text="-")
+    table = load(
+        [{"question": q, "context": context, "answer": a} for q, a in answers],
+        no_answer_text="-",
+    )
     unfitted = System("mini")
     with pytest.raises(CannotCertify, match="takes 29 labels, and there are 4"):
         unfitted.fit(table, 0.1)
@@ -174,7 +208,10 @@ def test_reviews_fit_but_never_certify(reader, sample, sheet):
         with pytest.raises(InputError, match="certify"):
             System(reader).fit(source, 0.6)
     fitted = System(reader).fit(sample[80:], 0.6, reviews=labels, quiet=True)
-    assert (fitted.certificate.questions, fitted.methods["reranker"].fitted[1]["questions"]) == (120, 80)
+    assert (
+        fitted.certificate.questions,
+        fitted.methods["reranker"].fitted[1]["questions"],
+    ) == (120, 80)
 
 
 def test_a_person_is_not_a_stage(reader):

@@ -8,7 +8,7 @@ from safetensors.numpy import load_file
 
 import postabs
 from postabs import load
-from postabs.models import train_reader as training
+from postabs.models.training import train_reader as training
 
 NAMES = ["ann", "bob", "kim", "joe", "eve", "max", "sam", "tom"]
 QUICK = {"rank": 0, "learning_rate": 5e-3, "epochs": 8}
@@ -23,13 +23,16 @@ def rows():
         if a != b
     ]
     return won + [
-        {"question": "when?", "context": f"{name} lost but tom won", "answers": []} for name in NAMES
+        {"question": "when?", "context": f"{name} lost but tom won", "answers": []}
+        for name in NAMES
     ]
 
 
 def exact(folder, rows):
     questions = load(rows)
-    return postabs.evaluate(questions, postabs.Reader(folder).read(questions))["maxprob"]["correct"].mean()
+    return postabs.evaluate(questions, postabs.Reader(folder).read(questions))[
+        "maxprob"
+    ]["correct"].mean()
 
 
 def test_answers_are_found_at_the_edges_and_despite_bad_offsets(reader):
@@ -41,7 +44,10 @@ def test_answers_are_found_at_the_edges_and_despite_bad_offsets(reader):
     ]
     with pytest.warns(UserWarning, match="Skipped 1 "):
         examples = training.reader_examples(load(table), reader.encoder.windower)
-    assert [(first - window.offset, last - window.offset) for window, (first, last) in examples] == [
+    assert [
+        (first - window.offset, last - window.offset)
+        for window, (first, last) in examples
+    ] == [
         (0, 0),
         (7, 7),
         (5, 5),
@@ -56,7 +62,9 @@ def test_a_reader_learns_spans_and_no_answer(tiny_base, rows, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["reader"]
 
 
-def test_interrupted_training_resumes_to_the_same_weights(tiny_base, rows, tmp_path, monkeypatch):
+def test_interrupted_training_resumes_to_the_same_weights(
+    tiny_base, rows, tmp_path, monkeypatch
+):
     settings = {"base": tiny_base, "rank": 4, "epochs": 3, "checkpoint_every": 5}
     postabs.train_reader(load(rows), tmp_path / "whole", **settings)
     loss, steps = training._span_loss, []
@@ -74,25 +82,51 @@ def test_interrupted_training_resumes_to_the_same_weights(tiny_base, rows, tmp_p
     postabs.train_reader(load(rows), tmp_path / "resumed", **settings)
     assert len(steps) == 8 + 12 - 5
     whole, resumed = (
-        load_file(tmp_path / name / "adapter_model.safetensors") for name in ("whole", "resumed")
+        load_file(tmp_path / name / "adapter_model.safetensors")
+        for name in ("whole", "resumed")
     )
     for name, weight in whole.items():
         assert (resumed[name] == weight).all()
 
 
 def test_retop_and_the_reranker_train_from_the_command_line(cli, tmp_path):
-    assert cli("train", "retop", "sample", "--limit", 12, "--rank", 4, "--out", "aux").status == 0
-    assert cli("train", "reranker", "sample", "--limit", 30, "--out", "trees").status == 0
-    assert 36 <= json.loads((tmp_path / "aux/postabs.json").read_text())["examples"] <= 48
+    assert (
+        cli(
+            "train", "retop", "sample", "--limit", 12, "--rank", 4, "--out", "aux"
+        ).status
+        == 0
+    )
+    assert (
+        cli("train", "reranker", "sample", "--limit", 30, "--out", "trees").status == 0
+    )
+    assert (
+        36 <= json.loads((tmp_path / "aux/postabs.json").read_text())["examples"] <= 48
+    )
     methods = ["--method", "retop,model=aux", "--method", "reranker,model=trees"]
     assert cli("run", "--limit", 5, *methods, "--out", "run").status == 0
     assert "not a reader" in cli("run", "--reader", "aux", "--out", "run").err
 
 
 def launch(*arguments):
-    command = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
-    options = ["--main_process_ip", "127.0.0.1", "--num_cpu_threads_per_process", "1", "-m", "postabs"]
-    done = subprocess.run([*command, *options, *map(str, arguments)], capture_output=True, text=True)
+    command = [
+        sys.executable,
+        "-m",
+        "accelerate.commands.launch",
+        "--multi_gpu",
+        "--num_processes",
+        "2",
+    ]
+    options = [
+        "--main_process_ip",
+        "127.0.0.1",
+        "--num_cpu_threads_per_process",
+        "1",
+        "-m",
+        "postabs",
+    ]
+    done = subprocess.run(
+        [*command, *options, *map(str, arguments)], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr[-3000:]
 
 
@@ -117,9 +151,13 @@ def test_two_processes_train_and_read_as_one(tiny_base, rows, tmp_path, cpu_only
         "--out",
         tmp_path / "r",
     )
-    assert pd.read_csv(tmp_path / "r/history.csv")["step"].max() == 33  # half of the 66 batches each
+    assert (
+        pd.read_csv(tmp_path / "r/history.csv")["step"].max() == 33
+    )  # half of the 66 batches each
     assert exact(tmp_path / "r", rows) == 1
 
     launch("read", data, "--reader", tmp_path / "r", "--out", tmp_path / "two.parquet")
     one = postabs.Reader(tmp_path / "r", device="cpu").read(load(data))
-    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "two.parquet"), one, atol=1e-4)
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(tmp_path / "two.parquet"), one, atol=1e-4
+    )

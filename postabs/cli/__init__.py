@@ -10,8 +10,8 @@ from typing import NoReturn
 
 import typer
 
-from postabs.cli import research, service
-from postabs.data.errors import CannotCertify, InputError
+from postabs.cli import compare, evaluate, fit, read, run, sheets, study, train
+from postabs.errors import CannotCertify, InputError
 
 app = typer.Typer(
     help="Selective question answering: abstain, re-attempt, and certify the error rate.",
@@ -21,15 +21,15 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    research.run,
-    research.read,
-    research.evaluate,
-    research.compare,
-    research.train,
-    research.study,
-    service.fit,
-    service.answer,
-    service.review,
+    run.run,
+    read.read,
+    evaluate.evaluate,
+    compare.compare,
+    train.train,
+    study.study,
+    fit.fit,
+    sheets.answer,
+    sheets.review,
 ):
     app.command()(command)
 
@@ -40,7 +40,9 @@ def _stop(message: object, status: int) -> NoReturn:
 
 
 def main() -> None:
-    sys.path.append(str(Path.cwd()))  # for `module:Class`; last, so that it hides nothing installed
+    sys.path.append(
+        str(Path.cwd())
+    )  # for `module:Class`; last, so that it hides nothing installed
     os.environ.setdefault("MPLBACKEND", "agg")
     # Searching torch's and transformers' objects for cycles, as they load and at exit, takes over a second.
     gc.set_threshold(50_000)
@@ -54,11 +56,15 @@ def main() -> None:
         _stop(error, 3)
     except OSError as error:
         _stop(
-            f"{error.filename or 'cannot write'}: {error.strerror or error}; earlier outputs are unchanged", 1
+            f"{error.filename or 'cannot write'}: {error.strerror or error}; earlier outputs are unchanged",
+            1,
         )
     except MemoryError as error:
         _stop(str(error) or "out of memory", 1)
     except SystemExit as done:
         if done.code == 130:  # typer's status for Ctrl-C
-            _stop("interrupted; the same command resumes from the work that was saved", 130)
+            _stop(
+                "interrupted; the same command resumes from the work that was saved",
+                130,
+            )
         raise

@@ -1,23 +1,23 @@
 """Options that several commands share."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from postabs.data.errors import InputError
-from postabs.data.storage import partial_folder
+from postabs.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Questions = Annotated[str, Argument(help="A file, or the name of a public set such as squad.")]
+Questions = Annotated[
+    str, Argument(help="A file, or the name of a public set such as squad.")
+]
 OutFolder = Annotated[Path, Option(help="The folder to write.")]
 OutFile = Annotated[Path, Option(help="The file to write.")]
-ReaderName = Annotated[str, Option("--reader", help="mini, a Hub id (ID@REVISION pins it), or a folder.")]
+ReaderName = Annotated[
+    str, Option("--reader", help="mini, a Hub id (ID@REVISION pins it), or a folder.")
+]
 Methods = Annotated[
     list[str] | None,
     Option(
@@ -26,18 +26,25 @@ Methods = Annotated[
         "module:Class, with settings as in retop,alpha=0.5. May be repeated.",
     ),
 ]
-Limit = Annotated[int | None, Option(help="Use a seeded random sample of this many questions.")]
+Limit = Annotated[
+    int | None, Option(help="Use a seeded random sample of this many questions.")
+]
 Seed = Annotated[int, Option(min=0, help="For sampling, splitting and training.")]
 Precision = Annotated[str, Option(help="fp32 or bf16.")]
 MaxAnswer = Annotated[int, Option(help="The longest answer, in tokens.")]
 NoAnswer = Annotated[
     bool | None,
     Option(
-        "--no-answer/--spans-only", help="Whether 'the passage has none' is an answer. By default, as needed."
+        "--no-answer/--spans-only",
+        help="Whether 'the passage has none' is an answer. By default, as needed.",
     ),
 ]
 MatchRule = Annotated[
-    str, Option("--match", help="When an answer is right: exact, contains, f1:CUTOFF or module:function.")
+    str,
+    Option(
+        "--match",
+        help="When an answer is right: exact, contains, f1:CUTOFF or module:function.",
+    ),
 ]
 Columns = Annotated[
     list[str] | None,
@@ -46,8 +53,12 @@ Columns = Annotated[
         help="ROLE=NAME names the question, context, id, answers or group column. ROLE= ignores it.",
     ),
 ]
-NoAnswerText = Annotated[str | None, Option(help="The gold answer that means 'the passage has none'.")]
-Normaliser = Annotated[str | None, Option(help="squad (for the benchmarks) or strict (for all else).")]
+NoAnswerText = Annotated[
+    str | None, Option(help="The gold answer that means 'the passage has none'.")
+]
+Normaliser = Annotated[
+    str | None, Option(help="squad (for the benchmarks) or strict (for all else).")
+]
 Encoding = Annotated[str, Option(help="Of text files, such as cp1252 or utf-16.")]
 Confidence = Annotated[float, Option(help="How sure the promise must be.")]
 
@@ -55,10 +66,15 @@ Confidence = Annotated[float, Option(help="How sure the promise must be.")]
 def column_names(pairs: list[str] | None) -> dict[str, str]:
     if bad := [pair for pair in pairs or [] if "=" not in pair]:
         raise InputError(f"write a column as ROLE=NAME, not '{bad[0]}'")
-    return {role.strip(): name for role, name in (pair.split("=", 1) for pair in pairs or [])}
+    return {
+        role.strip(): name
+        for role, name in (pair.split("=", 1) for pair in pairs or [])
+    }
 
 
-def load_questions(source: str, column: list[str] | None, **options: Any) -> "pd.DataFrame":
+def load_questions(
+    source: str, column: list[str] | None, **options: Any
+) -> "pd.DataFrame":
     from postabs.data.questions import load
 
     return load(source, columns=column_names(column), **options)
@@ -71,20 +87,3 @@ def match_rule(match: str) -> Any:
     rule = imported(match) if ":" in match and not match.startswith("f1:") else match
     check_match(rule)
     return rule
-
-
-def check_not_input(out: Path, *sources: str | Path | None) -> None:
-    if out.is_dir():
-        raise InputError(f"{out}: is a folder, but a file is to be written")
-    if out.exists() and any(source and Path(source).exists() and out.samefile(source) for source in sources):
-        raise InputError(f"{out}: is also an input, and will not be overwritten; choose another file")
-
-
-@contextmanager
-def resumable(out: Path) -> Iterator[Path]:
-    """A folder for finished chunks, which stays only if the work does not finish."""
-    from postabs.models.processes import is_main_process
-
-    yield (cache := partial_folder(out))
-    if is_main_process():
-        shutil.rmtree(cache, ignore_errors=True)

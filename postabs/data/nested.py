@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from postabs.data.errors import InputError
-
-Record = dict[str, Any]
+from postabs.errors import InputError
+from postabs.io.layout import Record
 
 
 def _get(item: Any, key: str, kind: type, where: str) -> Any:
     if not isinstance(item, dict) or key not in item:
         raise InputError(f"{where}: no '{key}'")
     if not isinstance(item[key], kind):
-        raise InputError(f"{where}: '{key}' must be a {'list' if kind is list else 'text'}")
+        raise InputError(
+            f"{where}: '{key}' must be a {'list' if kind is list else 'text'}"
+        )
     return item[key]
 
 
@@ -47,7 +48,9 @@ def squad_records(document: Any, name: str) -> Iterator[Record]:
         where = f"{name}, article {number}"
         paragraphs = _get(article, "paragraphs", list, where)
         # A file that is one article from end to end says nothing about which passages belong together.
-        group = (article.get("title") or f"article {number}") if len(articles) > 1 else None
+        group = (
+            (article.get("title") or f"article {number}") if len(articles) > 1 else None
+        )
         for index, paragraph in enumerate(paragraphs, 1):
             yield from passage_records(paragraph, f"{where}, paragraph {index}", group)
 

@@ -3,21 +3,27 @@
 from pathlib import Path
 from typing import Any
 
-from postabs.data.storage import read_manifest, weights_checksum
+from postabs.io.storage import read_manifest, weights_checksum
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _WEIGHTS = _PACKAGE / "weights"
 # The wheel carries the record inside the package; a checkout has it at the top.
 RECORDED = (
-    _PACKAGE / "recorded" if (_PACKAGE / "recorded").is_dir() else _PACKAGE.parent / "data" / "recorded"
+    _PACKAGE / "recorded"
+    if (_PACKAGE / "recorded").is_dir()
+    else _PACKAGE.parent / "data" / "recorded"
 )
 SHIPPED = ("mini", "mini-retop", "mini-reranker", "mini-calibrator")
 
-MINI_BASE = "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"
+MINI_BASE = (
+    "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"
+)
 MINI_LAYERS = 4
 STRONG_READER = "deepset/tinyroberta-squad2"
 PARAPHRASER = "google/flan-t5-base"
-SIMILARITY_MODEL = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+SIMILARITY_MODEL = (
+    "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+)
 
 
 def model_folder(name: str) -> Path | None:

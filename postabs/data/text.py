@@ -8,9 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana and Han.
-UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
-)
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 
 NULL_KEY = -1  # "the passage has no answer"; it merges with no span
 NOTHING_KEY = -2  # the reader found no candidate at all
@@ -48,7 +46,10 @@ def normalise_strict(text: str) -> str:
     return " ".join(words) or plain.strip()
 
 
-NORMALISERS: dict[str, Callable[[str], str]] = {"squad": normalise_squad, "strict": normalise_strict}
+NORMALISERS: dict[str, Callable[[str], str]] = {
+    "squad": normalise_squad,
+    "strict": normalise_strict,
+}
 
 
 def tokens(normalised: str) -> list[str]:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from postabs.data.errors import CannotCertify
 from postabs.data.text import NULL_KEY
-from postabs.evaluation.certify import check_promise, refusal, threshold_tests
+from postabs.errors import CannotCertify
 from postabs.evaluation.selective import Stage, answering_stage
+from postabs.evaluation.threshold_tests import check_promise, refusal, threshold_tests
 
 SPANS, NULLS = "span", "no answer"
 
@@ -57,17 +57,29 @@ class Certificate:
             f"Certified: at most {100 * self.max_risk:g}% wrong, with {100 * self.confidence:g}% confidence "
             f"(match: {self.match}; {self.questions} labels in {self.groups} groups)."
         ]
-        for row in self.tests[self.tests["passed"]].drop_duplicates("kind", keep="last").itertuples():
+        for row in (
+            self.tests[self.tests["passed"]]
+            .drop_duplicates("kind", keep="last")
+            .itertuples()
+        ):
             lines.append(
                 f"  {row.kind}: confidence above {row.threshold:.3f}; {row.wrong} of {row.answered} wrong on "
                 f"the labels, and a risk of at most {row.bound:.1%}"
             )
         cost = f", for {self.cost:.2f} extra reader passes" if self.cost else ""
         lines += [*self.notes, f"Expected coverage: {self.coverage:.1f}%{cost}."]
-        return "\n".join([*lines, self.stages.round({"coverage": 1, "cost": 2}).to_string(index=False)])
+        return "\n".join(
+            [
+                *lines,
+                self.stages.round({"coverage": 1, "cost": 2}).to_string(index=False),
+            ]
+        )
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"tests": self.tests.to_dict("list"), "stages": self.stages.to_dict("list")}
+        return asdict(self) | {
+            "tests": self.tests.to_dict("list"),
+            "stages": self.stages.to_dict("list"),
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Certificate":
@@ -76,7 +88,11 @@ class Certificate:
 
 
 def certify(
-    answers: Mapping[str, pd.DataFrame], groups: pd.Series, max_risk: float, confidence: float, match: str
+    answers: Mapping[str, pd.DataFrame],
+    groups: pd.Series,
+    max_risk: float,
+    confidence: float,
+    match: str,
 ) -> Certificate:
     """`answers` holds each stage's `confidence, correct, answer_key, cost`, in order, one row a question."""
     check_promise(max_risk, confidence)
@@ -85,11 +101,18 @@ def certify(
     level = 1 - (1 - confidence) / len(present)  # both promises hold together
     thresholds, tests, rows, notes = {}, {}, [], []
     if SPANS not in present:
-        raise CannotCertify('Cannot certify: the system says "no answer" to every labelled question.')
+        raise CannotCertify(
+            'Cannot certify: the system says "no answer" to every labelled question.'
+        )
     for kind in present:
         own = {name: table[kinds == kind] for name, table in answers.items()}
-        stages = [Stage(confidence_as(kind, table), table["correct"].to_numpy()) for table in own.values()]
-        tests[kind] = tested = threshold_tests(stages, codes[kinds == kind], max_risk, level)
+        stages = [
+            Stage(confidence_as(kind, table), table["correct"].to_numpy())
+            for table in own.values()
+        ]
+        tests[kind] = tested = threshold_tests(
+            stages, codes[kinds == kind], max_risk, level
+        )
         if not tested["passed"].any():
             reason = refusal(stages, codes[kinds == kind], max_risk, level, len(kinds))
             if kind == SPANS:
@@ -100,10 +123,26 @@ def certify(
         by = answering_stage(stages, thresholds[kind])
         for number, (name, table) in enumerate(own.items()):
             answered, reached = by == number, (by < 0) | (by >= number)
-            counts = answered.sum(), (answered & ~table["correct"]).sum(), 100 * answered.sum() / len(kinds)
+            counts = (
+                answered.sum(),
+                (answered & ~table["correct"]).sum(),
+                100 * answered.sum() / len(kinds),
+            )
             rows.append((kind, name, *counts, table["cost"][reached].sum()))
-    by_stage = pd.DataFrame(rows, columns=["kind", "stage", "answered", "wrong", "coverage", "cost"])
-    tested = pd.concat(tests, names=["kind"]).reset_index(level=0).reset_index(drop=True)
+    by_stage = pd.DataFrame(
+        rows, columns=["kind", "stage", "answered", "wrong", "coverage", "cost"]
+    )
+    tested = (
+        pd.concat(tests, names=["kind"]).reset_index(level=0).reset_index(drop=True)
+    )
     return Certificate(
-        max_risk, confidence, match, len(kinds), len(set(codes)), thresholds, tested, by_stage, notes
+        max_risk,
+        confidence,
+        match,
+        len(kinds),
+        len(set(codes)),
+        thresholds,
+        tested,
+        by_stage,
+        notes,
     )

@@ -23,7 +23,9 @@ def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.divide(part, whole, out=np.full(np.shape(part), np.nan), where=whole > 0)
 
 
-def sweep(stages: Sequence[Stage], thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def sweep(
+    stages: Sequence[Stage], thresholds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """How many questions each stage answers, and gets wrong, at each of the ascending thresholds.
 
     A stage answers from the threshold at which all earlier ones have abstained, up to its own confidence.
@@ -34,8 +36,12 @@ def sweep(stages: Sequence[Stage], thresholds: np.ndarray) -> tuple[np.ndarray, 
     for stage in stages:
         closes = np.maximum(np.searchsorted(thresholds, stage.confidence), opens)
         errors = ~stage.correct
-        answered.append(np.bincount(opens, minlength=bins) - np.bincount(closes, minlength=bins))
-        wrong.append(np.bincount(opens, errors, bins) - np.bincount(closes, errors, bins))
+        answered.append(
+            np.bincount(opens, minlength=bins) - np.bincount(closes, minlength=bins)
+        )
+        wrong.append(
+            np.bincount(opens, errors, bins) - np.bincount(closes, errors, bins)
+        )
         opens = closes
     return np.cumsum(answered, axis=1)[:, :-1], np.cumsum(wrong, axis=1)[:, :-1]
 
@@ -55,16 +61,26 @@ class Curve(NamedTuple):
 
     @classmethod
     def of(cls, *stages: Stage) -> "Curve":
-        if len(stages) == 1:  # one sort is all it takes, and the bootstrap does it thousands of times
+        if (
+            len(stages) == 1
+        ):  # one sort is all it takes, and the bootstrap does it thousands of times
             order = np.argsort(-stages[0].confidence)
             confidence = np.append(stages[0].confidence[order], -np.inf)
-            answered = np.flatnonzero(np.append(True, confidence[1:] != confidence[:-1]))
-            return cls(
-                confidence[answered], answered, np.append(0, np.cumsum(~stages[0].correct[order]))[answered]
+            answered = np.flatnonzero(
+                np.append(True, confidence[1:] != confidence[:-1])
             )
-        thresholds = np.unique(np.concatenate([[-np.inf], *(stage.confidence for stage in stages)]))
+            return cls(
+                confidence[answered],
+                answered,
+                np.append(0, np.cumsum(~stages[0].correct[order]))[answered],
+            )
+        thresholds = np.unique(
+            np.concatenate([[-np.inf], *(stage.confidence for stage in stages)])
+        )
         answered, wrong = sweep(stages, thresholds)
-        return cls(thresholds[::-1], answered.sum(axis=0)[::-1], wrong.sum(axis=0)[::-1])
+        return cls(
+            thresholds[::-1], answered.sum(axis=0)[::-1], wrong.sum(axis=0)[::-1]
+        )
 
     @property
     def coverage(self) -> np.ndarray:
@@ -95,9 +111,15 @@ class Improvement(NamedTuple):
     given_risk: np.ndarray
 
     @classmethod
-    def of(cls, given: Stage, stages: Sequence[Stage], thresholds: np.ndarray = THRESHOLDS) -> "Improvement":
+    def of(
+        cls, given: Stage, stages: Sequence[Stage], thresholds: np.ndarray = THRESHOLDS
+    ) -> "Improvement":
         answered, wrong = (counts.sum(axis=0) for counts in sweep(stages, thresholds))
-        return cls(answered / len(given.correct), ratio(wrong, answered), Curve.of(given).risk_at(answered))
+        return cls(
+            answered / len(given.correct),
+            ratio(wrong, answered),
+            Curve.of(given).risk_at(answered),
+        )
 
     @property
     def points(self) -> np.ndarray:
@@ -115,7 +137,10 @@ def match_scale(stage: Stage, given: Stage) -> Stage:
     _, tie, sizes = np.unique(stage.confidence, return_inverse=True, return_counts=True)
     scale, starts = np.sort(given.confidence), np.cumsum(sizes) - sizes
     # Averaging the excess over the first keeps equal values exact, which matters at a threshold.
-    means = scale[starts] + np.add.reduceat(scale - np.repeat(scale[starts], sizes), starts) / sizes
+    means = (
+        scale[starts]
+        + np.add.reduceat(scale - np.repeat(scale[starts], sizes), starts) / sizes
+    )
     return Stage(means[tie], stage.correct)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from postabs.evaluation.certify import threshold_tests
 from postabs.evaluation.selective import Stage, sweep
+from postabs.evaluation.threshold_tests import threshold_tests
 
 
 def simulate(
@@ -24,15 +24,29 @@ def simulate(
     In percent: the trials that certify, those whose threshold has a true risk above `max_risk`, and the mean
     true coverage, where a refusal counts as 0.
     """
-    members = list(pd.DataFrame({"unit": np.asarray(units)}).groupby("unit").indices.values())
-    sizes, rng, outcomes = np.array([len(rows) for rows in members]), np.random.default_rng(seed), []
+    members = list(
+        pd.DataFrame({"unit": np.asarray(units)}).groupby("unit").indices.values()
+    )
+    sizes, rng, outcomes = (
+        np.array([len(rows) for rows in members]),
+        np.random.default_rng(seed),
+        [],
+    )
     for _ in range(trials):
         drawn = rng.integers(len(members), size=labels)
         drawn = drawn[: np.searchsorted(sizes[drawn].cumsum(), labels) + 1]
-        rows = np.concatenate([rng.permutation(members[unit]) for unit in drawn])[:labels]
+        rows = np.concatenate([rng.permutation(members[unit]) for unit in drawn])[
+            :labels
+        ]
         groups = np.repeat(np.arange(len(drawn)), sizes[drawn])[:labels]
-        tests = threshold_tests([stage.take(rows) for stage in stages], groups, max_risk, confidence)
+        tests = threshold_tests(
+            [stage.take(rows) for stage in stages], groups, max_risk, confidence
+        )
         certified = tests["threshold"][tests["passed"]].to_numpy()[-1:]
         answered, wrong = (counts.sum() for counts in sweep(stages, certified))
-        outcomes.append((len(certified), wrong > max_risk * answered, answered / sizes.sum()))
-    return 100 * pd.DataFrame(outcomes, columns=["certified", "broken", "coverage"]).mean()
+        outcomes.append(
+            (len(certified), wrong > max_risk * answered, answered / sizes.sum())
+        )
+    return (
+        100 * pd.DataFrame(outcomes, columns=["certified", "broken", "coverage"]).mean()
+    )

@@ -24,20 +24,29 @@ class Cascade(Method):
     def provenance(self) -> dict[str, Any]:
         return checkpoint_provenance(self.model)
 
-    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
+    def score(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
+    ) -> pd.DataFrame:
         from postabs.models.reader import Reader
 
-        settings: dict[str, Any] = reader.settings | {"device": reader.device} if reader else {}
+        settings: dict[str, Any] = (
+            reader.settings | {"device": reader.device} if reader else {}
+        )
         settings |= {"name": self.model, "tau": 0.0}
         settings |= {"precision": self.precision} if self.precision else {}
         if (key := repr(settings)) not in self._loaded:
             self._loaded = {key: Reader(**settings)}
-        spans = self._loaded[key].read(questions, no_answer=bool(candidates["no_answer"].any()))
+        spans = self._loaded[key].read(
+            questions, no_answer=bool(candidates["no_answer"].any())
+        )
         spans = spans.assign(
-            probability=merged_probability(spans), work=spans["work"].where(spans["rank"] == 1, 0)
+            probability=merged_probability(spans),
+            work=spans["work"].where(spans["rank"] == 1, 0),
         )
         distinct = spans.drop_duplicates(["id", "answer_key"])
-        return distinct[["id", "text", "start", "end", "answer_key", "probability", "work"]]
+        return distinct[
+            ["id", "text", "start", "end", "answer_key", "probability", "work"]
+        ]
 
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
         return best(evidence, evidence["probability"])

@@ -7,7 +7,14 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from postabs.data.shipped import PARAPHRASER
-from postabs.methods.base import SPAN, TOP, Method, best, check_count, checkpoint_provenance
+from postabs.methods.base import (
+    SPAN,
+    TOP,
+    Method,
+    best,
+    check_count,
+    checkpoint_provenance,
+)
 from postabs.models.any_reader import AnyReader
 
 
@@ -16,7 +23,12 @@ def pool(spans: pd.DataFrame, versions: pd.Series) -> pd.DataFrame:
     by_span = spans.groupby([*SPAN, "text", "answer_key"], sort=False)["probability"]
     pooled = by_span.agg(mean="sum", max="max").reset_index()
     pooled["mean"] /= pooled["id"].map(versions).astype(float)
-    return pooled.sort_values("mean", ascending=False, kind="stable").groupby("id").head(TOP).sort_index()
+    return (
+        pooled.sort_values("mean", ascending=False, kind="stable")
+        .groupby("id")
+        .head(TOP)
+        .sort_index()
+    )
 
 
 @dataclass
@@ -50,21 +62,29 @@ class EnsembleMean(Method):
         )
         return self._paraphraser.table(questions, self.n, self.min_similarity)
 
-    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
+    def score(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
+    ) -> pd.DataFrame:
         versions = self.paraphrases(questions, reader)
         others = versions[versions["id"].duplicated()].merge(
             questions[["id", "context", "passage_id", "normaliser"]]
         )
-        asked = others.assign(id=others.index.astype(str), question=others["paraphrase"])
+        asked = others.assign(
+            id=others.index.astype(str), question=others["paraphrase"]
+        )
         read = reader.read(asked, no_answer=bool(candidates["no_answer"].any()))
         read["id"] = others["id"].to_numpy()[read["id"].astype(int)]
 
         counts = versions["id"].value_counts()
         evidence = pool(pd.concat([candidates, read]), counts).astype({"id": str})
-        work = pd.concat([versions, read[read["rank"] == 1]]).groupby("id")["work"].sum()
+        work = (
+            pd.concat([versions, read[read["rank"] == 1]]).groupby("id")["work"].sum()
+        )
         return evidence.assign(
             paraphrases=evidence["id"].map(counts - 1),
-            similarity=evidence["id"].map(others.groupby("id")["similarity"].mean()).astype(float),
+            similarity=evidence["id"]
+            .map(others.groupby("id")["similarity"].mean())
+            .astype(float),
             work=evidence["id"].map(work).mask(evidence["id"].duplicated(), 0),
         )
 

@@ -11,7 +11,9 @@ from postabs.methods.retop import REToP
 
 def options(evidence: pd.DataFrame, preference: pd.Series, n: int) -> pd.DataFrame:
     """Each question's `n` most preferred distinct answers, numbered in `option`."""
-    ranked = evidence.assign(preference=preference).sort_values("preference", ascending=False, kind="stable")
+    ranked = evidence.assign(preference=preference).sort_values(
+        "preference", ascending=False, kind="stable"
+    )
     offered = ranked.drop_duplicates(["id", "answer_key"]).groupby("id").head(n)
     return offered.assign(option=offered.groupby("id").cumcount() + 1)
 
@@ -46,4 +48,6 @@ class HumanOnREToP(REToP):
 
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
         offered = options(evidence, self.confidence(evidence), self.n)
-        return offered.assign(confidence=offered.groupby("id")["preference"].transform("max"))
+        return offered.assign(
+            confidence=offered.groupby("id")["preference"].transform("max")
+        )

@@ -8,7 +8,11 @@ from postabs.methods.base import Method, best
 
 
 def merged_probability(candidates: pd.DataFrame) -> pd.Series:
-    return candidates.groupby(["id", "answer_key"])["probability"].transform("sum").clip(upper=1)
+    return (
+        candidates.groupby(["id", "answer_key"])["probability"]
+        .transform("sum")
+        .clip(upper=1)
+    )
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from postabs.data.errors import InputError
+from postabs.errors import InputError
 from postabs.methods.base import Method
 
 BUILT_IN = {
@@ -16,8 +16,8 @@ BUILT_IN = {
     "hi": "postabs.methods.human:HumanIntervention",
     "hi-retop": "postabs.methods.human:HumanOnREToP",
     "merge": "postabs.methods.merge:Merge",
-    "calibrator": "postabs.methods.calibrator:Calibrator",
-    "reranker": "postabs.methods.reranker:Reranker",
+    "calibrator": "postabs.methods.learned.calibrator:Calibrator",
+    "reranker": "postabs.methods.learned.reranker:Reranker",
     "cascade": "postabs.methods.cascade:Cascade",
 }
 
@@ -33,14 +33,18 @@ def imported(path: str) -> Any:
 def _method_class(name: str) -> type[Method]:
     module, _, attribute = (path := BUILT_IN.get(name, name)).partition(":")
     if not attribute:
-        raise InputError(f"no method '{name}': choose from {', '.join(BUILT_IN)}, or give module:Class")
+        raise InputError(
+            f"no method '{name}': choose from {', '.join(BUILT_IN)}, or give module:Class"
+        )
     found = imported(path)
     if not isinstance(found, type) or not hasattr(found, "choose"):
         raise InputError(f"method '{name}': is not a class with `choose`")
     if issubclass(found, Method):
         return found
     return type(
-        attribute, (found, Method), {"__module__": module, "name": getattr(found, "name", attribute.lower())}
+        attribute,
+        (found, Method),
+        {"__module__": module, "name": getattr(found, "name", attribute.lower())},
     )
 
 
@@ -49,7 +53,9 @@ def make_method(name: str, settings: dict[str, Any]) -> Method:
     try:
         return method_class(**settings)
     except TypeError as error:
-        raise InputError(f"method '{name}': wrong settings {settings} ({error})") from None
+        raise InputError(
+            f"method '{name}': wrong settings {settings} ({error})"
+        ) from None
 
 
 def _value(text: str) -> Any:
@@ -64,10 +70,16 @@ def as_method(method: Method | str) -> Method:
         return method
     name, *pairs = (part.strip() for part in method.split(","))
     if bad := [pair for pair in pairs if "=" not in pair]:
-        raise InputError(f"method '{name}': write settings as NAME=VALUE, not '{bad[0]}'")
+        raise InputError(
+            f"method '{name}': write settings as NAME=VALUE, not '{bad[0]}'"
+        )
     settings = dict(pair.split("=", 1) for pair in pairs)
     return make_method(
-        name, {key: text if key == "model" else _value(text) for key, text in settings.items()}
+        name,
+        {
+            key: text if key == "model" else _value(text)
+            for key, text in settings.items()
+        },
     )
 
 
@@ -84,10 +96,14 @@ def by_label(methods: Iterable[Method | str]) -> dict[str, Method]:
     labelled = {}
     for method in made:
         twins = (
-            [other.settings for other in made if other.name == method.name] if names[method.name] > 1 else []
+            [other.settings for other in made if other.name == method.name]
+            if names[method.name] > 1
+            else []
         )
         differing = [
-            f"{k}={v}" for k, v in method.settings.items() if any(twin.get(k) != v for twin in twins)
+            f"{k}={v}"
+            for k, v in method.settings.items()
+            if any(twin.get(k) != v for twin in twins)
         ]
         labelled[",".join([method.name, *differing])] = method
     return labelled

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from postabs.data.errors import InputError
 from postabs.data.shipped import fitted_provenance
 from postabs.data.text import NULL_KEY
+from postabs.errors import InputError
 from postabs.methods.base import Method, best
 from postabs.models.any_reader import AnyReader
 
@@ -30,7 +30,11 @@ class REToP(Method):
         return fitted_provenance(self.model, "retop")
 
     def _fill(
-        self, evidence: pd.DataFrame, rows: pd.Series, questions: pd.DataFrame, reader: AnyReader
+        self,
+        evidence: pd.DataFrame,
+        rows: pd.Series,
+        questions: pd.DataFrame,
+        reader: AnyReader,
     ) -> None:
         """Run the auxiliary model on these rows, loading it only if there are any."""
         rows = rows & (evidence["answer_key"] != NULL_KEY)
@@ -41,15 +45,23 @@ class REToP(Method):
             key = self.model, precision, getattr(reader, "device", None)
             if key not in self._loaded:
                 self._loaded = {key: Auxiliary(*key)}
-            evidence.loc[rows, ["auxiliary", "work"]] = self._loaded[key].score(questions, evidence[rows])
+            evidence.loc[rows, ["auxiliary", "work"]] = self._loaded[key].score(
+                questions, evidence[rows]
+            )
 
-    def score(self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
+    def score(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
+    ) -> pd.DataFrame:
         evidence = candidates.assign(auxiliary=0.0, work=0.0)
         self._fill(evidence, evidence["rank"] > 0, questions, reader)
         return evidence
 
     def score_above(
-        self, threshold: float, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
+        self,
+        threshold: float,
+        questions: pd.DataFrame,
+        candidates: pd.DataFrame,
+        reader: AnyReader,
     ) -> pd.DataFrame:
         """Rank by rank, skip candidates that could neither pass nor win with an auxiliary score of 1."""
         evidence = candidates.assign(auxiliary=0.0, work=0.0)
@@ -57,11 +69,16 @@ class REToP(Method):
         for rank in sorted(set(evidence["rank"])):
             to_beat = self.confidence(evidence).groupby(evidence["id"]).transform("max")
             hopeful = (ceiling > threshold) & (ceiling >= to_beat)
-            self._fill(evidence, hopeful & (evidence["rank"] == rank), questions, reader)
+            self._fill(
+                evidence, hopeful & (evidence["rank"] == rank), questions, reader
+            )
         return evidence
 
     def confidence(self, evidence: pd.DataFrame) -> pd.Series:
-        blend = self.alpha * evidence["probability"] + (1 - self.alpha) * evidence["auxiliary"]
+        blend = (
+            self.alpha * evidence["probability"]
+            + (1 - self.alpha) * evidence["auxiliary"]
+        )
         return blend.where(evidence["answer_key"] != NULL_KEY, evidence["probability"])
 
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from postabs.data.errors import InputError
 from postabs.data.questions import without_labels
 from postabs.data.text import NULL_KEY, answer_key
+from postabs.errors import InputError
 
 
 class AnyReader(Protocol):
@@ -24,7 +24,9 @@ class AnyReader(Protocol):
 
     def uses_no_answer(self, questions: pd.DataFrame) -> bool: ...
 
-    def read(self, questions: pd.DataFrame, *, no_answer: bool | None = None) -> pd.DataFrame: ...
+    def read(
+        self, questions: pd.DataFrame, *, no_answer: bool | None = None
+    ) -> pd.DataFrame: ...
 
 
 class OwnReader:
@@ -33,13 +35,18 @@ class OwnReader:
     precision, device, revision = "fp32", None, None
 
     def __init__(self, reader: Any) -> None:
-        self.reader, self.name = reader, str(getattr(reader, "name", type(reader).__name__))
+        self.reader, self.name = (
+            reader,
+            str(getattr(reader, "name", type(reader).__name__)),
+        )
         self.settings = {"name": self.name}
 
     def uses_no_answer(self, questions: pd.DataFrame) -> bool:
         return False  # unknown until it has read; its empty answers say so
 
-    def read(self, questions: pd.DataFrame, no_answer: bool | None = None) -> pd.DataFrame:
+    def read(
+        self, questions: pd.DataFrame, no_answer: bool | None = None
+    ) -> pd.DataFrame:
         table = self.reader.read(without_labels(questions)).reset_index(drop=True)
         if missing := {"id", "text", "probability"} - set(table):
             raise InputError(f"{self.name}: read returned no '{missing.pop()}' column")
@@ -61,8 +68,12 @@ class OwnReader:
             "work": 0.0,
             "no_answer": NULL_KEY in keys,
         }
-        table = table.assign(**{name: value for name, value in defaults.items() if name not in table})
-        return table.iloc[np.lexsort([table["rank"], pd.factorize(table["id"])[0]])].reset_index(drop=True)
+        table = table.assign(
+            **{name: value for name, value in defaults.items() if name not in table}
+        )
+        return table.iloc[
+            np.lexsort([table["rank"], pd.factorize(table["id"])[0]])
+        ].reset_index(drop=True)
 
 
 def as_reader(reader: Any) -> Any:
@@ -71,5 +82,7 @@ def as_reader(reader: Any) -> Any:
 
         return Reader(reader)
     if not hasattr(reader, "read"):
-        raise InputError(f"a reader is a name or an object with `read`, not a {type(reader).__name__}")
+        raise InputError(
+            f"a reader is a name or an object with `read`, not a {type(reader).__name__}"
+        )
     return reader if hasattr(reader, "uses_no_answer") else OwnReader(reader)

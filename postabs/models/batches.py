@@ -13,7 +13,9 @@ _BATCH_TOKENS = {"cpu": 2048}  # small enough to stay in cache
 _ACCELERATOR_BATCH_TOKENS = 32768
 
 
-def model_inputs(windows: Sequence[Window], pad_id: int, config: Any) -> dict[str, torch.Tensor]:
+def model_inputs(
+    windows: Sequence[Window], pad_id: int, config: Any
+) -> dict[str, torch.Tensor]:
     """Tensors padded only as far as the longest window."""
     lengths = np.array([len(window.ids) for window in windows])
     positions = np.arange(lengths.max())
@@ -22,7 +24,9 @@ def model_inputs(windows: Sequence[Window], pad_id: int, config: Any) -> dict[st
     ids[mask] = np.concatenate([window.ids for window in windows])
     inputs = {"input_ids": ids, "attention_mask": mask}
     if getattr(config, "type_vocab_size", 0) > 1:
-        inputs["token_type_ids"] = mask & (positions >= np.array([[window.offset] for window in windows]))
+        inputs["token_type_ids"] = mask & (
+            positions >= np.array([[window.offset] for window in windows])
+        )
     return {name: torch.from_numpy(array).long() for name, array in inputs.items()}
 
 
@@ -36,14 +40,27 @@ def _batches(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
 
 
 @torch.inference_mode()
-def token_logits(model: Any, windows: Sequence[Window], pad_id: int) -> list[np.ndarray]:
+def token_logits(
+    model: Any, windows: Sequence[Window], pad_id: int
+) -> list[np.ndarray]:
     """For each window, its start logits and its end logits: an array of shape (2, tokens)."""
     lengths = np.array([len(window.ids) for window in windows])
     found = {}
-    for batch in _batches(lengths, _BATCH_TOKENS.get(model.device.type, _ACCELERATOR_BATCH_TOKENS)):
+    for batch in _batches(
+        lengths, _BATCH_TOKENS.get(model.device.type, _ACCELERATOR_BATCH_TOKENS)
+    ):
         inputs = model_inputs([windows[i] for i in batch], pad_id, model.config)
         with explaining_memory():
-            output = model(**{name: tensor.to(model.device) for name, tensor in inputs.items()})
-        logits = torch.stack([output.start_logits, output.end_logits], dim=1).float().cpu().numpy()
-        found.update({i: row[:, : lengths[i]] for i, row in zip(batch, logits, strict=True)})
+            output = model(
+                **{name: tensor.to(model.device) for name, tensor in inputs.items()}
+            )
+        logits = (
+            torch.stack([output.start_logits, output.end_logits], dim=1)
+            .float()
+            .cpu()
+            .numpy()
+        )
+        found.update(
+            {i: row[:, : lengths[i]] for i, row in zip(batch, logits, strict=True)}
+        )
     return [found[i] for i in range(len(windows))]

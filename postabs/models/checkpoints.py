@@ -11,9 +11,9 @@ import transformers
 from safetensors import SafetensorError
 from transformers.utils import cached_file
 
-from postabs.data.errors import InputError
 from postabs.data.shipped import model_folder
-from postabs.data.storage import MANIFEST, read_manifest, weights_checksum
+from postabs.errors import InputError
+from postabs.io.storage import MANIFEST, read_manifest, weights_checksum
 
 _TRAINED_ON_SQUAD2 = re.compile(r"squad[-_]?v?2", re.IGNORECASE)
 
@@ -21,7 +21,10 @@ _TRAINED_ON_SQUAD2 = re.compile(r"squad[-_]?v?2", re.IGNORECASE)
 @contextmanager
 def loading(name: str) -> Iterator[None]:
     """Keep transformers quiet, since we report what matters ourselves, and name a failure in one line."""
-    verbosity, bars = transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
+    verbosity, bars = (
+        transformers.logging.get_verbosity(),
+        transformers.logging.is_progress_bar_enabled(),
+    )
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
@@ -49,7 +52,9 @@ class Checkpoint:
         self.manifest: dict[str, Any] = {}
         if self.folder:
             self.revision = weights_checksum(self.folder)
-            self.location: dict[str, Any] = {"pretrained_model_name_or_path": self.folder}
+            self.location: dict[str, Any] = {
+                "pretrained_model_name_or_path": self.folder
+            }
             if (self.folder / MANIFEST).exists():
                 self.manifest = read_manifest(self.folder)
         else:
@@ -58,7 +63,10 @@ class Checkpoint:
                 self.revision = Path(
                     cached_file(self.name, "config.json", revision=revision or None)
                 ).parent.name
-            self.location = {"pretrained_model_name_or_path": self.name, "revision": self.revision}
+            self.location = {
+                "pretrained_model_name_or_path": self.name,
+                "revision": self.revision,
+            }
         self.location["trust_remote_code"] = False
 
     @property
@@ -66,18 +74,24 @@ class Checkpoint:
         """A name that finds this very model again, from any working folder."""
         if not self.folder:
             return f"{self.name}@{self.revision}"
-        return str(self.folder.resolve()) if self.folder == Path(self.name) else self.name
+        return (
+            str(self.folder.resolve()) if self.folder == Path(self.name) else self.name
+        )
 
     @property
     def knows_unanswerable(self) -> bool:
-        return self.manifest.get("no_answer", bool(_TRAINED_ON_SQUAD2.search(Path(self.name).name)))
+        return self.manifest.get(
+            "no_answer", bool(_TRAINED_ON_SQUAD2.search(Path(self.name).name))
+        )
 
     def _adapted_base(self) -> "Checkpoint | None":
         if not self.manifest.get("rank"):
             return None
         base = Checkpoint(self.manifest["base"])
         if base.revision != self.manifest["base_revision"]:
-            raise InputError(f"{self.name}: is an adapter for {base.name}, whose weights have since changed")
+            raise InputError(
+                f"{self.name}: is an adapter for {base.name}, whose weights have since changed"
+            )
         return base
 
     def tokenizer(self) -> Any:
@@ -90,7 +104,11 @@ class Checkpoint:
         """The model in fp32, and the names of the weights that the checkpoint lacks."""
         with loading(self.name):
             model, report = auto_class.from_pretrained(
-                **self.location, **config, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+                **self.location,
+                **config,
+                dtype=torch.float32,
+                use_safetensors=True,
+                output_loading_info=True,
             )
         return model, sorted(report["missing_keys"])
 
@@ -101,9 +119,13 @@ class Checkpoint:
 
             model = base.span_model(layers=self.manifest["layers"], new_head=True)
             with loading(self.name):
-                return PeftModel.from_pretrained(model, self.folder, torch_device="cpu").merge_and_unload()
+                return PeftModel.from_pretrained(
+                    model, self.folder, torch_device="cpu"
+                ).merge_and_unload()
         depth = {"num_hidden_layers": layers} if layers else {}
-        model, missing = self.load(transformers.AutoModelForQuestionAnswering, num_labels=2, **depth)
+        model, missing = self.load(
+            transformers.AutoModelForQuestionAnswering, num_labels=2, **depth
+        )
         if missing and not new_head:
             raise InputError(
                 f"{self.name}: has no trained answer head; use a checkpoint fine-tuned for extractive "
@@ -114,6 +136,10 @@ class Checkpoint:
 
 def position_limit(model: Any) -> int:
     """The longest input. RoBERTa's config says 514, but its first two positions are reserved."""
-    positions = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    positions = getattr(
+        getattr(model.base_model, "embeddings", None), "position_embeddings", None
+    )
     padding = getattr(positions, "padding_idx", None)
-    return getattr(model.config, "max_position_embeddings", 512) - (0 if padding is None else padding + 1)
+    return getattr(model.config, "max_position_embeddings", 512) - (
+        0 if padding is None else padding + 1
+    )

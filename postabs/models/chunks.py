@@ -9,7 +9,7 @@ import pandas as pd
 
 from postabs import __version__
 from postabs.data.questions import checksum
-from postabs.data.storage import fingerprint, writing_file
+from postabs.io.storage import fingerprint, writing_file
 from postabs.models.processes import shared_map
 
 CHUNK_QUESTIONS = 500
@@ -26,7 +26,10 @@ def in_chunks(
 
     def chunk_from(first: int) -> pd.DataFrame:
         chunk = questions.iloc[first : first + CHUNK_QUESTIONS]
-        path = folder and folder / f"{fingerprint(__version__, setup, checksum(chunk))}.parquet"
+        path = (
+            folder
+            and folder / f"{fingerprint(__version__, setup, checksum(chunk))}.parquet"
+        )
         if path and path.exists():
             return pd.read_parquet(path)
         started = time.perf_counter()
@@ -39,4 +42,6 @@ def in_chunks(
 
     tables = shared_map(chunk_from, range(0, len(questions), CHUNK_QUESTIONS), title)
     seconds = round(sum(table.attrs.pop("seconds") for table in tables), 2)
-    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True), seconds
+    return pd.concat(
+        [table for table in tables if len(table)] or tables, ignore_index=True
+    ), seconds

@@ -8,21 +8,27 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from postabs.data.errors import InputError
+from postabs.errors import InputError
 from postabs.models.batches import token_logits
 from postabs.models.checkpoints import Checkpoint, position_limit
 from postabs.models.hardware import DTYPES, best_device, for_inference, multiply_adds
 from postabs.models.windows import Window, Windower
 
 Job = TypeVar("Job")
-_CHUNK_TOKENS = 200_000  # enough to sort into even batches, and little enough to bound memory
+_CHUNK_TOKENS = (
+    200_000  # enough to sort into even batches, and little enough to bound memory
+)
 
 
 class Encoder:
     """Weights load on first use."""
 
     def __init__(
-        self, name: str | Path, precision: str = "fp32", device: str | None = None, **windows: int
+        self,
+        name: str | Path,
+        precision: str = "fp32",
+        device: str | None = None,
+        **windows: int,
     ) -> None:
         if precision not in DTYPES:
             raise InputError(f"precision must be fp32 or bf16, not '{precision}'")
@@ -60,7 +66,9 @@ class Encoder:
                 yield job, own, [next(logits) for _ in own]
 
 
-def _take(jobs: Iterator[tuple[Job, Sequence[Window]]]) -> list[tuple[Job, Sequence[Window]]]:
+def _take(
+    jobs: Iterator[tuple[Job, Sequence[Window]]],
+) -> list[tuple[Job, Sequence[Window]]]:
     chunk, tokens = [], 0
     for job in jobs:
         chunk.append(job)

@@ -11,7 +11,11 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 
 def best_device() -> torch.device:
-    accelerator = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
+    accelerator = (
+        torch.accelerator.current_accelerator()
+        if torch.accelerator.is_available()
+        else None
+    )
     return accelerator or torch.device("cpu")
 
 
@@ -37,12 +41,16 @@ class PackedLinear(torch.nn.Module):
 
     def __init__(self, linear: torch.nn.Linear) -> None:
         super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 1024)
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(
+            linear.weight.detach(), 1024
+        )
         self.bias = linear.bias
         self.weight = linear.weight  # some models read its dtype
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(
+            inputs, self.packed, self.bias, "none", [], ""
+        )
 
 
 class WidenedLinear(torch.nn.Module):
@@ -58,26 +66,40 @@ class WidenedLinear(torch.nn.Module):
 
 
 def _fastest_on_x86(linear: torch.nn.Linear) -> torch.nn.Module:
-    if linear.weight.dtype == torch.bfloat16 and not has_fast_bf16(linear.weight.device):
+    if linear.weight.dtype == torch.bfloat16 and not has_fast_bf16(
+        linear.weight.device
+    ):
         # torch's own stand-in is five times as slow. Copy, since an embedding may share the weight.
         return WidenedLinear(_fastest_on_x86(deepcopy(linear).float()), linear.weight)
     # Without AVX-512, torch's default product is the faster one.
     avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return PackedLinear(linear) if avx512 and torch.backends.mkldnn.is_available() else linear
+    return (
+        PackedLinear(linear)
+        if avx512 and torch.backends.mkldnn.is_available()
+        else linear
+    )
 
 
 def for_inference(model: Any, precision: str, device: torch.device) -> Any:
     model = model.eval().requires_grad_(False).to(device, DTYPES[precision])
-    if device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+    if device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith(
+        "AVX"
+    ):
         for name, layer in list(model.named_modules()):
             if type(layer) is torch.nn.Linear:
                 model.set_submodule(name, _fastest_on_x86(layer))
         if precision == "bf16" and has_fast_bf16(device):
-            model.set_attn_implementation("eager")  # the fused CPU kernel is the slower one in bf16
+            model.set_attn_implementation(
+                "eager"
+            )  # the fused CPU kernel is the slower one in bf16
     return model
 
 
 def multiply_adds(model: Any) -> float:
     """Billions of multiply-adds in the linear layers for one token: a cost that is the same anywhere."""
-    layers = [layer for layer in model.modules() if isinstance(layer, torch.nn.Linear | PackedLinear)]
+    layers = [
+        layer
+        for layer in model.modules()
+        if isinstance(layer, torch.nn.Linear | PackedLinear)
+    ]
     return sum(layer.weight.numel() for layer in layers) / 1e9

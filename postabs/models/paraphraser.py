@@ -22,20 +22,31 @@ def keeps_meaning(question: str, rewrite: str) -> bool:
 
     def facts(text: str) -> tuple:
         text = normalise_strict(text)
-        return sorted(re.findall(r"\d+", text)), bool(_NEGATION.search(text)), set(_ASKS_FOR.findall(text))
+        return (
+            sorted(re.findall(r"\d+", text)),
+            bool(_NEGATION.search(text)),
+            set(_ASKS_FOR.findall(text)),
+        )
 
     return facts(question) == facts(rewrite)
 
 
 class Paraphraser:
     def __init__(
-        self, model: str | Callable[[str], Sequence[str]], precision: str = "fp32", device: str | None = None
+        self,
+        model: str | Callable[[str], Sequence[str]],
+        precision: str = "fp32",
+        device: str | None = None,
     ) -> None:
         self.device = torch.device(device) if device else best_device()
-        self.source = model if callable(model) else Rewriter(model, precision, self.device)
+        self.source = (
+            model if callable(model) else Rewriter(model, precision, self.device)
+        )
         similarity = Checkpoint(SIMILARITY_MODEL)
         self._tokenizer = similarity.tokenizer()
-        self._embedder = for_inference(similarity.load(transformers.AutoModel)[0], "fp32", self.device)
+        self._embedder = for_inference(
+            similarity.load(transformers.AutoModel)[0], "fp32", self.device
+        )
 
     @torch.inference_mode()
     def _similarities(self, texts: list[str]) -> list[float]:
@@ -43,10 +54,15 @@ class Paraphraser:
         inputs = self._tokenizer(
             texts, padding=True, truncation=True, max_length=128, return_tensors="pt"
         ).to(self.device)
-        pooled = (self._embedder(**inputs).last_hidden_state * inputs.attention_mask[..., None]).sum(dim=1)
+        pooled = (
+            self._embedder(**inputs).last_hidden_state
+            * inputs.attention_mask[..., None]
+        ).sum(dim=1)
         return torch.cosine_similarity(pooled, pooled[:1]).tolist()
 
-    def table(self, questions: pd.DataFrame, n: int, min_similarity: float) -> pd.DataFrame:
+    def table(
+        self, questions: pd.DataFrame, n: int, min_similarity: float
+    ) -> pd.DataFrame:
         """Each question, then up to `n` paraphrases of it. The first row carries the work of writing them."""
         texts = questions["question"].tolist()
         if isinstance(self.source, Rewriter):
@@ -62,7 +78,9 @@ class Paraphraser:
                     distinct.setdefault(normalise_strict(text), text.strip())
             versions = list(distinct.values())
             scored = (
-                list(zip(versions, self._similarities(versions), strict=True))[1:] if versions[1:] else []
+                list(zip(versions, self._similarities(versions), strict=True))[1:]
+                if versions[1:]
+                else []
             )
             kept = [
                 (question_id, text, similarity, 0.0)

@@ -6,14 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from postabs.data.errors import InputError
-from postabs.data.progress import progress
 from postabs.data.shipped import STRONG_READER
 from postabs.data.text import answer_key
+from postabs.errors import InputError
+from postabs.io.progress import progress
 from postabs.models.decode import POOL, Span, decode
 from postabs.models.encoder import Encoder
 
-_COLUMNS = {"id": str, "rank": int, "text": str, "answer_key": int, **Span.__annotations__}
+_COLUMNS = {
+    "id": str,
+    "rank": int,
+    "text": str,
+    "answer_key": int,
+    **Span.__annotations__,
+}
 _COLUMNS |= {"work": float, "no_answer": bool}
 
 
@@ -41,12 +47,23 @@ class Reader:
         tau: float = 0.0,
     ) -> None:
         if not 1 <= max_answer <= max_length:
-            raise InputError(f"the span limit must be from 1 to {max_length} tokens, not {max_answer}")
-        self._windows = {"max_length": max_length, "overlap": overlap, "max_question": max_question}
+            raise InputError(
+                f"the span limit must be from 1 to {max_length} tokens, not {max_answer}"
+            )
+        self._windows = {
+            "max_length": max_length,
+            "overlap": overlap,
+            "max_question": max_question,
+        }
         self.encoder = Encoder(name, precision, device, **self._windows)
-        self.name, self.revision = self.encoder.checkpoint.name, self.encoder.checkpoint.revision
+        self.name, self.revision = (
+            self.encoder.checkpoint.name,
+            self.encoder.checkpoint.revision,
+        )
         if self.encoder.checkpoint.manifest.get("kind", "reader") != "reader":
-            raise InputError(f"{name}: holds a {self.encoder.checkpoint.manifest['kind']}, not a reader")
+            raise InputError(
+                f"{name}: holds a {self.encoder.checkpoint.manifest['kind']}, not a reader"
+            )
         self.precision, self.device, self.max_answer = precision, device, max_answer
         self.no_answer, self.tau = no_answer, tau
 
@@ -56,9 +73,15 @@ class Reader:
     @property
     def settings(self) -> dict[str, Any]:
         """Everything that the scores depend on: `Reader(**settings)` gives the same ones."""
-        decoding = {"max_answer": self.max_answer, "no_answer": self.no_answer, "tau": self.tau}
+        decoding = {
+            "max_answer": self.max_answer,
+            "no_answer": self.no_answer,
+            "tau": self.tau,
+        }
         return (
-            {"name": self.encoder.checkpoint.pinned, "precision": self.precision} | self._windows | decoding
+            {"name": self.encoder.checkpoint.pinned, "precision": self.precision}
+            | self._windows
+            | decoding
         )
 
     def fits(self, answer: str) -> bool:
@@ -80,26 +103,49 @@ class Reader:
             )
         return False
 
-    def read(self, questions: pd.DataFrame, top: int = 10, no_answer: bool | None = None) -> pd.DataFrame:
+    def read(
+        self, questions: pd.DataFrame, top: int = 10, no_answer: bool | None = None
+    ) -> pd.DataFrame:
         """The `candidates` table: up to `top` rows a question, best first."""
         if not 1 <= top <= POOL:
             raise InputError(f"top must be from 1 to {POOL}, not {top}")
         no_answer = self.uses_no_answer(questions) if no_answer is None else no_answer
         ids, texts, contexts, normalisers = (
-            questions[name].tolist() for name in ("id", "question", "context", "normaliser")
+            questions[name].tolist()
+            for name in ("id", "question", "context", "normaliser")
         )
         windower = self.encoder.windower
         by_passage = questions["passage_id"].to_numpy().argsort(kind="stable")
         passages = ((i, windower.passage(contexts[i])) for i in by_passage)
-        jobs = (((i, passage), windower.windows(texts[i], passage)) for i, passage in passages)
+        jobs = (
+            ((i, passage), windower.windows(texts[i], passage))
+            for i, passage in passages
+        )
 
         found: list[list[tuple]] = [[] for _ in ids]
-        for (i, passage), windows, logits in progress(self.encoder.run(jobs), len(ids), "Reading"):
-            spans = decode(passage, windows, logits, self.max_answer, self.tau if no_answer else None)
+        for (i, passage), windows, logits in progress(
+            self.encoder.run(jobs), len(ids), "Reading"
+        ):
+            spans = decode(
+                passage,
+                windows,
+                logits,
+                self.max_answer,
+                self.tau if no_answer else None,
+            )
             shared = self.encoder.work(windows), no_answer
             for rank, span in enumerate(spans[:top], 1):
                 text = contexts[i][span.start : span.end]
-                found[i].append((ids[i], rank, text, answer_key(text, normalisers[i]), *span, *shared))
+                found[i].append(
+                    (
+                        ids[i],
+                        rank,
+                        text,
+                        answer_key(text, normalisers[i]),
+                        *span,
+                        *shared,
+                    )
+                )
         rows = [row for own in found for row in own]
         table = pd.DataFrame(rows, columns=list(_COLUMNS))
         return table if rows else table.astype(_COLUMNS)

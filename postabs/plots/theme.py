@@ -11,7 +11,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from postabs.data.storage import writing_file
+from postabs.io.storage import writing_file
 
 PALETTE = sns.color_palette("colorblind").as_hex()
 RIGHT, WRONG, GREY, PALE = PALETTE[0], PALETTE[3], PALETTE[7], "#cccccc"
@@ -26,7 +26,9 @@ _METHODS = [
     "merge",
     "hi-retop",
 ]
-_COLOURS = dict(zip(_METHODS, [*PALETTE[:8], PALETTE[9]], strict=True)) | {"maxprob": "#222222"}
+_COLOURS = dict(zip(_METHODS, [*PALETTE[:8], PALETTE[9]], strict=True)) | {
+    "maxprob": "#222222"
+}
 _SPARE = ["#332288", "#882255", "#999933", "#117733", "#661100"]
 _STYLE: Any = sns.axes_style("whitegrid") | sns.plotting_context("notebook", 0.9)
 _STYLE |= {
@@ -36,7 +38,9 @@ _STYLE |= {
     "grid.color": "#e8e8e8",
     "figure.figsize": (6.4, 3.9),
     "figure.constrained_layout.use": True,
-    "font.sans-serif": ["DejaVu Sans"],  # comes with matplotlib, so figures are the same everywhere
+    "font.sans-serif": [
+        "DejaVu Sans"
+    ],  # comes with matplotlib, so figures are the same everywhere
     "savefig.dpi": 110,
 }
 

@@ -1,0 +1,93 @@
+"""`postabs fit`: certify a system."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import postabs
+from postabs.cli import options as o
+from postabs.cli.writing import resumable
+from postabs.data.shipped import STRONG_READER
+from postabs.io.storage import check_output_folder
+
+if TYPE_CHECKING:
+    pass
+
+
+def fit(
+    labelled: o.Questions,
+    max_risk: Annotated[
+        float,
+        Option(help="The largest share of answers that may be wrong, such as 0.1."),
+    ],
+    out: o.OutFolder,
+    reader: o.ReaderName = STRONG_READER,
+    method: o.Methods = None,
+    confidence: o.Confidence = 0.95,
+    match: o.MatchRule = "exact",
+    refit: Annotated[
+        bool,
+        Option(
+            "--refit",
+            help="Fit the methods on half of the groups; certify on the rest.",
+        ),
+    ] = False,
+    reviews: Annotated[
+        Path | None,
+        Option(help="A reviewed sheet, to fit the methods on. It never certifies."),
+    ] = None,
+    independent: Annotated[
+        bool, Option("--independent", help="New questions are on these same documents.")
+    ] = False,
+    maxprob: Annotated[
+        bool, Option(help="Without it, the first method is the first stage.")
+    ] = True,
+    limit: o.Limit = None,
+    precision: o.Precision = "fp32",
+    max_answer: o.MaxAnswer = 30,
+    no_answer: o.NoAnswer = None,
+    column: o.Columns = None,
+    no_answer_text: o.NoAnswerText = None,
+    normaliser: o.Normaliser = None,
+    encoding: o.Encoding = "utf-8",
+    seed: o.Seed = 0,
+) -> None:
+    """Certify a threshold for the reader and then each method in turn (by default the reranker)."""
+    from postabs.data.questions import require_labels
+    from postabs.evaluation.threshold_tests import check_promise
+
+    check_output_folder(out, "system")
+    check_promise(max_risk, confidence)
+    table = o.load_questions(
+        labelled,
+        column,
+        limit=limit,
+        seed=seed,
+        no_answer_text=no_answer_text,
+        normaliser=normaliser,
+        encoding=encoding,
+    )
+    require_labels(table, "`fit`")
+    rule, reviewed = (
+        o.match_rule(match),
+        postabs.Review(reviews, encoding).labels() if reviews else None,
+    )
+    model = postabs.Reader(
+        reader, precision=precision, max_answer=max_answer, no_answer=no_answer
+    )
+    system = postabs.System(model, method or ["reranker"], maxprob)
+    with resumable(out) as cache:
+        system.fit(
+            table,
+            max_risk,
+            confidence,
+            match=rule,
+            refit=refit,
+            reviews=reviewed,
+            independent=independent,
+            seed=seed,
+            cache=cache,
+        )
+        system.save(out)
+    print(f"Saved, with a plot in certificate.png: {out}")

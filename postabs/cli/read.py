@@ -1,0 +1,43 @@
+"""`postabs read`: write a reader's candidates."""
+
+import postabs
+from postabs.cli import options as o
+from postabs.cli.writing import check_not_input, resumable
+
+
+def read(
+    questions: o.Questions,
+    out: o.OutFile,
+    reader: o.ReaderName = "mini",
+    limit: o.Limit = None,
+    precision: o.Precision = "fp32",
+    max_answer: o.MaxAnswer = 30,
+    no_answer: o.NoAnswer = None,
+    column: o.Columns = None,
+    no_answer_text: o.NoAnswerText = None,
+    encoding: o.Encoding = "utf-8",
+    seed: o.Seed = 0,
+) -> None:
+    """Write each question's ten best candidates. No labels are needed."""
+    from postabs.experiment import runs
+    from postabs.io.sheets import check_writable
+    from postabs.models.processes import is_main_process
+
+    check_writable(out)
+    check_not_input(out, questions)
+    table = o.load_questions(
+        questions,
+        column,
+        limit=limit,
+        seed=seed,
+        no_answer_text=no_answer_text,
+        encoding=encoding,
+    )
+    model = postabs.Reader(
+        reader, precision=precision, max_answer=max_answer, no_answer=no_answer
+    )
+    with resumable(out) as cache:
+        candidates, _ = runs.read(table, model, cache)
+        if is_main_process():
+            postabs.write_table(candidates, out)
+            print(f"{len(candidates)} candidates for {len(table)} questions: {out}")

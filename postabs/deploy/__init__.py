@@ -1,0 +1,1 @@
+"""Certified systems that answer new questions, and people's reviews."""

@@ -1,0 +1,8 @@
+"""A box for text in either widget."""
+
+import ipywidgets as widgets
+
+
+def text_box(html: str = "") -> widgets.HTML:
+    """For a user's text. The classes keep MathJax from reading `$` as mathematics."""
+    return widgets.HTML(html).add_class("mathjax_ignore").add_class("tex2jax_ignore")

@@ -1,0 +1,1 @@
+"""Scoring methods once, and measuring them."""

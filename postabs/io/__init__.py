@@ -1,0 +1,1 @@
+"""Files and spreadsheets in; folders and sheets out."""

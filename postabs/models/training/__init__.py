@@ -1,0 +1,1 @@
+"""Fine-tuning the reader and REToP's auxiliary model."""
