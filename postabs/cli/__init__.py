@@ -11,7 +11,7 @@ from typing import NoReturn
 import typer
 
 from postabs.cli import compare, evaluate, fit, read, run, sheets, study, train
-from postabs.errors import CannotCertify, InputError
+from postabs.errors import CannotCertify, InputError, with_flags
 
 app = typer.Typer(
     help="Selective question answering: abstain, re-attempt, and certify the error rate.",
@@ -35,7 +35,7 @@ for command in (
 
 
 def _stop(message: object, status: int) -> NoReturn:
-    print("postabs:", " ".join(str(message).splitlines()), file=sys.stderr)
+    print("postabs:", with_flags(" ".join(str(message).splitlines())), file=sys.stderr)
     sys.exit(status)
 
 
@@ -47,7 +47,9 @@ def main() -> None:
     # Searching torch's and transformers' objects for cycles, as they load and at exit, takes over a second.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    warnings.formatwarning = lambda message, *_, **__: f"postabs: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, *_, **__: (
+        f"postabs: {with_flags(str(message))}\n"
+    )  # type: ignore[assignment]
     try:
         app()
     except InputError as error:
