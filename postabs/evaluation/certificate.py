@@ -91,11 +91,16 @@ def certify(
     answers: Mapping[str, pd.DataFrame],
     groups: pd.Series,
     max_risk: float,
-    confidence: float,
+    level: float,
     match: str,
+    independent: bool = False,
+    normaliser: str | None = None,
 ) -> Certificate:
     """`answers` holds each stage's `confidence, correct, answer_key, cost`, in order, one row a question."""
+    confidence = level
     check_promise(max_risk, confidence)
+    if independent:
+        groups = pd.Series(range(len(groups)))
     kinds, codes = kind_of(next(iter(answers.values()))), pd.factorize(groups)[0]
     present = [kind for kind in (SPANS, NULLS) if kind in kinds]
     level = 1 - (1 - confidence) / len(present)  # both promises hold together
