@@ -22,8 +22,9 @@ Methods = Annotated[
     list[str] | None,
     Option(
         "--method",
-        help="retop, ensemble-mean, ensemble-max, hi, hi-retop, merge, calibrator, reranker, cascade or "
-        "module:Class, with settings as in retop,alpha=0.5. May be repeated.",
+        help="retop, ensemble-mean, ensemble-max, hi, hi-retop, merge, calibrator, "
+        "reranker, cascade or module:Class, with settings as in retop,alpha=0.5. "
+        "May be repeated.",
     ),
 ]
 Limit = Annotated[
@@ -50,40 +51,58 @@ Columns = Annotated[
     list[str] | None,
     Option(
         "--column",
-        help="ROLE=NAME names the question, context, id, answers or group column. ROLE= ignores it.",
+        help="ROLE=NAME names the question, context, id, answers or group column. "
+        "ROLE= ignores it.",
     ),
 ]
 NoAnswerText = Annotated[
-    str | None, Option(help="The gold answer that means 'the passage has none'.")
+    str | None, Option(help="The answer that means 'the passage has none'.")
 ]
 Normaliser = Annotated[
-    str | None, Option(help="squad (for the benchmarks) or strict (for all else).")
+    str | None,
+    Option(
+        help="squad or strict. By default, squad for a published benchmark and "
+        "strict for all else."
+    ),
 ]
-Encoding = Annotated[str, Option(help="Of text files, such as cp1252 or utf-16.")]
-Confidence = Annotated[float, Option(help="How sure the promise must be.")]
+Encoding = Annotated[
+    str, Option(help="Of the text files that are not UTF-8, such as cp1252 or utf-16.")
+]
+Level = Annotated[
+    float, Option("--level", "--confidence", help="How sure the promise must be.")
+]
+Confidence = Level
+Independent = Annotated[
+    bool, Option("--independent", help="New questions are on these same documents.")
+]
 
 
 def column_names(pairs: list[str] | None) -> dict[str, str]:
-    if bad := [pair for pair in pairs or [] if "=" not in pair]:
-        raise InputError(f"write a column as ROLE=NAME, not '{bad[0]}'")
-    return {
-        role.strip(): name
-        for role, name in (pair.split("=", 1) for pair in pairs or [])
-    }
+    """Each ROLE=NAME of the command line, as a role and its column's name."""
+    names = {}
+    for pair in pairs or []:
+        role, equals, name = pair.partition("=")
+        if not equals:
+            raise InputError(f"write a column as ROLE=NAME, not '{pair}'")
+        names[role.strip()] = name
+    return names
 
 
 def load_questions(
     source: str, column: list[str] | None, **options: Any
 ) -> "pd.DataFrame":
+    """`load`, with the columns as the command line names them."""
     from postabs.data.questions import load
 
     return load(source, columns=column_names(column), **options)
 
 
 def match_rule(match: str) -> Any:
+    """A rule's checked name, or the function that `module:function` names."""
     from postabs.evaluation.matching import check_match
     from postabs.methods.registry import imported
 
-    rule = imported(match) if ":" in match and not match.startswith("f1:") else match
+    is_function = ":" in match and not match.startswith("f1:")
+    rule = imported(match) if is_function else match
     check_match(rule)
     return rule

@@ -3,52 +3,79 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from postabs.data.questions import require_labels
 from postabs.data.text import NORMALISERS, NOTHING_KEY, tokens
-from postabs.errors import InputError
+from postabs.errors import InputError, argument
 
-Rule = Callable[[str, Sequence[str]], bool]
+Rule = Callable[[str, Sequence[str]], bool]  # (answer, gold answers) -> is it right?
 Match = str | Rule
+
+_SPARE_WORDS = 2  # lets "Dr Martin Luther King" contain "King"
+_STRICT = "case and sentence punctuation are ignored; signs and decimals count"
+_NORMALISER_IN_WORDS = {
+    "squad": "case, articles and all ASCII punctuation are ignored",
+    "strict": _STRICT,
+    "strict-1": _STRICT,
+}
 
 
 def token_f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
+    """The harmonic mean of precision and recall over words, from 0 to 1."""
     if not predicted or not gold or predicted == gold:
         return float(predicted == gold)
     if set(gold).isdisjoint(predicted):
         return 0.0
-    return (
-        2 * (Counter(predicted) & Counter(gold)).total() / (len(predicted) + len(gold))
-    )
+    shared = Counter(predicted) & Counter(gold)
+    return 2 * shared.total() / (len(predicted) + len(gold))
 
 
 def best_f1(answer: str, golds: Sequence[str]) -> float:
+    """The F1 of a normalised answer against the nearest gold answer."""
     words = tokens(answer)
     return max(token_f1(words, tokens(gold)) for gold in golds)
 
 
+def _exact(answer: str, golds: Sequence[str]) -> bool:
+    return answer in golds
+
+
+def _holds(outer: list[str], inner: list[str]) -> bool:
+    return f" {' '.join(inner)} " in f" {' '.join(outer)} "
+
+
 def _contains(answer: str, golds: Sequence[str]) -> bool:
-    """Either holds the other, as whole words."""
-    mine, *theirs = (f" {' '.join(tokens(text))} " for text in (answer, *golds))
-    return any(mine in gold or gold in mine for gold in theirs)
+    """Either holds the other as whole words, and their lengths are alike.
+
+    Without the bounds, a whole passage or one stray word would be right.
+    """
+    words = tokens(answer)
+    for gold in map(tokens, golds):
+        shortest = len(gold) / 2
+        longest = 2 * len(gold) + _SPARE_WORDS
+        if not shortest <= len(words) <= longest:
+            continue
+        if _holds(words, gold) or _holds(gold, words):
+            return True
+    return False
 
 
 def named_rule(match: str) -> Rule:
-    """The rule called `exact`, `contains` or `f1:CUTOFF`. It compares normalised texts."""
-    kind, _, cutoff = match.partition(":")
+    """The rule called `exact`, `contains` or `f1:CUTOFF`, for normalised texts."""
     if match == "exact":
-        return lambda answer, golds: answer in golds
+        return _exact
     if match == "contains":
         return _contains
-    if (
-        kind == "f1"
-        and cutoff.replace(".", "", 1).isdecimal()
-        and 0 < float(cutoff) <= 1
-    ):
-        return lambda answer, golds: best_f1(answer, golds) >= float(cutoff)
+    kind, _, number = match.partition(":")
+    if kind == "f1" and number.replace(".", "", 1).isdecimal():
+        cutoff = float(number)
+        if 0 < cutoff <= 1:
+            return lambda answer, golds: best_f1(answer, golds) >= cutoff
     raise InputError(
-        f"match must be exact, contains or f1:CUTOFF (such as f1:0.8), not '{match}'"
+        f"{argument('match')} must be exact, contains or f1:CUTOFF (such as f1:0.8), "
+        f"not '{match}'"
     )
 
 
@@ -59,72 +86,110 @@ def check_match(match: Match) -> None:
 
 
 def rule_name(match: Match) -> str:
-    return (
-        match
-        if isinstance(match, str)
-        else f"function {getattr(match, '__name__', type(match).__name__)}"
-    )
+    """The rule as tables and certificates name it."""
+    if isinstance(match, str):
+        return match
+    name = getattr(match, "__name__", type(match).__name__)
+    return f"function {name}"
+
+
+def describe_rule(questions: pd.DataFrame, match: Match = "exact") -> str:
+    """The line in which a command says how it grades these questions."""
+    if callable(match):
+        return f"Grading rule: {rule_name(match)}, on the texts as written."
+    normalisers = [
+        f"the {name} normaliser ({_NORMALISER_IN_WORDS[name]})"
+        for name in questions["normaliser"].unique()
+    ]
+    return f"Grading rule: {match}, with {' and '.join(normalisers)}."
 
 
 def normalised_golds(
     answers: Sequence[str], normalise: Callable[[str], str]
 ) -> list[str]:
-    """An unanswerable question's one right answer is the empty text."""
-    return list(dict.fromkeys(filter(None, map(normalise, answers)))) or [""]
+    """The distinct gold answers. If there is none, the empty text is right."""
+    golds = [gold for gold in dict.fromkeys(map(normalise, answers)) if gold]
+    return golds or [""]
+
+
+def _question_rows(questions: pd.DataFrame, answers: pd.DataFrame) -> list[int]:
+    """For each answer, the position of its question."""
+    position = {key: row for row, key in enumerate(questions["id"].tolist())}
+    try:
+        return [position[key] for key in answers["id"].tolist()]
+    except KeyError as error:
+        raise InputError(
+            f"id '{error.args[0]}' has an answer but is not among the questions"
+        ) from None
+
+
+def _is_passage(text: str, passage: str, normalise: Callable[[str], str]) -> bool:
+    # The lengths come first, to spare long passages the normalising.
+    return len(passage) <= 2 * len(text) and normalise(passage) == normalise(text)
 
 
 def grade(
     questions: pd.DataFrame, answers: pd.DataFrame, match: Match = "exact"
 ) -> pd.DataFrame:
-    """Add `correct` and `f1` to candidates or attempts.
+    """Mark each candidate or attempt as right or wrong.
 
-    A function as `match` gets the answer and the gold answers as they were written. "No answer" never reaches
-    it: that is right exactly when there is no gold answer.
+    Args:
+        questions: Labelled questions, from `load`. Their `normaliser` column says
+            which differences between two texts are ignored.
+        answers: A table with `id` and `text`. The empty text is "no answer", which
+            is right exactly when the question has no gold answer.
+        match: "exact", "contains", "f1:CUTOFF", or a function `(answer, golds)` that
+            returns whether the answer is right. A function gets the texts as they
+            were written, and is not asked about "no answer".
+
+    Returns:
+        `answers` with two more columns: `correct` (true or false, under `match`) and
+        `f1` (the word overlap with the nearest gold answer, from 0 to 1).
+
+    Raises:
+        InputError: A question is unlabelled, an id is unknown, or `match` is no rule.
+
+    Example:
+        >>> graded = grade(questions, reader.read(questions), "f1:0.8")
+        >>> graded.query("rank == 1")["correct"].mean()
     """
     require_labels(questions, "grading")
-    rule = named_rule(match) if isinstance(match, str) else None
-    labels = {
-        question_id: (
-            written,
-            NORMALISERS[name],
-            normalised_golds(written, NORMALISERS[name]),
-        )
-        for question_id, written, name in zip(
-            questions["id"], questions["answers"], questions["normaliser"], strict=True
-        )
-    }
-    correct, f1 = [], []
-    for question_id, text in zip(
-        answers["id"].tolist(), answers["text"].tolist(), strict=True
-    ):
-        if question_id not in labels:
-            raise InputError(
-                f"id '{question_id}' has an answer but is not among the questions"
-            )
-        written, normalise, golds = labels[question_id]
-        answer = normalise(text)
-        f1.append(best_f1(answer, golds))
-        if rule:
-            correct.append(rule(answer, golds))
+    rule = _exact if callable(match) else named_rule(match)
+    written = questions["answers"].tolist()
+    normalisers = [NORMALISERS[name] for name in questions["normaliser"].tolist()]
+    golds = list(map(normalised_golds, written, normalisers))
+    passages = []
+    if match == "contains" and "context" in questions:
+        passages = questions["context"].tolist()
+
+    correct = []
+    f1 = []
+    rows = _question_rows(questions, answers)
+    for row, text in zip(rows, answers["text"].tolist(), strict=True):
+        answer = normalisers[row](text)
+        f1.append(best_f1(answer, golds[row]))
+        if callable(match) and text and len(written[row]):
+            correct.append(bool(match(text, written[row])))
+        elif passages and _is_passage(text, passages[row], normalisers[row]):
+            # However short a passage is, repeating it does not pick the answer out.
+            correct.append(_exact(answer, golds[row]))
         else:
-            correct.append(
-                bool(match(text, written)) if text and len(written) else answer in golds
-            )  # type: ignore[operator]
-    found = answers["answer_key"].ne(NOTHING_KEY) if "answer_key" in answers else True
-    graded = answers.assign(correct=correct, f1=f1).astype(
-        {"correct": bool, "f1": float}
+            correct.append(rule(answer, golds[row]))
+
+    found = np.ones(len(answers), bool)  # [answers]
+    if "answer_key" in answers:
+        found = answers["answer_key"].ne(NOTHING_KEY).to_numpy()
+    return answers.assign(
+        correct=np.array(correct, bool) & found, f1=np.array(f1, float) * found
     )
-    return graded.assign(correct=graded["correct"] & found, f1=graded["f1"] * found)
 
 
 def pick_options(attempts: pd.DataFrame) -> pd.DataFrame:
-    """Where a person is offered several options, they take a right one if there is one."""
+    """A person who is offered several options takes a right one, if there is one."""
     if "option" not in attempts:
         return attempts
     attempts = attempts.reset_index(drop=True)
-    offered = attempts[attempts["option"] > 0].sort_values(
-        ["correct", "option"], ascending=[False, True]
-    )
-    return attempts.drop(
-        offered.index[offered.duplicated(["id", "method"])]
-    ).reset_index(drop=True)
+    offered = attempts[attempts["option"] > 0]
+    offered = offered.sort_values(["correct", "option"], ascending=[False, True])
+    passed_over = offered.index[offered.duplicated(["id", "method"])]
+    return attempts.drop(passed_over).reset_index(drop=True)
