@@ -16,9 +16,6 @@ if TYPE_CHECKING:
 
 
 def _check_sheet(out: Path, *inputs: str | Path | None) -> None:
-    from postabs.io.sheets import check_writable
-
-    check_writable(out)
     check_not_input(out, *inputs)
 
 
@@ -59,7 +56,7 @@ def answer(
     encoding: o.Encoding = "utf-8",
 ) -> None:
     """Answer what can be answered at the certified risk, and offer options for the rest."""
-    from postabs.io.sheets import check_writable
+    from postabs.io.sheets import check_fits
 
     read_manifest(system, "system")
     _check_sheet(out, questions)
@@ -75,7 +72,7 @@ def answer(
         keep_rows=True,
     )
     unwritten = [] if context else ["context"]
-    check_writable(out, table.drop(columns=unwritten))
+    check_fits(out, table.drop(columns=unwritten))
     _write(
         postabs.System.load(system).answer(table, options).drop(columns=unwritten), out
     )

@@ -14,7 +14,8 @@ from postabs.data.sentences import sentence_around
 from postabs.errors import InputError
 from postabs.io.cells import answer_text, cell_text
 from postabs.io.layout import Layout, plain_name, source_rows
-from postabs.io.sheets import as_written, write_table
+from postabs.io.escapes import as_written
+from postabs.io.sheets import write_table
 
 DECISION = ["answer", "status", "stage", "confidence"]
 HUMAN, NO_ANSWER, FROM_REVIEW = "human", "no answer", "from_review"
@@ -210,6 +211,7 @@ class Review:
         sheet.loc[rows, ["choice", "typed_answer"]] = str(choice), typed
         sheet.loc[rows & (sheet["status"] == "abstained"), "answer"] = ""
         _verdict(sheet[rows].iloc[0].to_dict(), sheet.index[rows][0])
+        Path(self.source).unlink()
         write_table(sheet, self.source)
         self.sheet, self.encoding = sheet, "utf-8"
 
