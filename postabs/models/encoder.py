@@ -1,4 +1,4 @@
-"""A span model ready to run: what the reader and REToP's auxiliary model have in common."""
+"""A span model ready to run: what the reader and REToP's auxiliary model share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -8,20 +8,26 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from postabs.errors import InputError
+from postabs.errors import InputError, argument
 from postabs.models.batches import token_logits
 from postabs.models.checkpoints import Checkpoint, position_limit
 from postabs.models.hardware import DTYPES, best_device, for_inference, multiply_adds
 from postabs.models.windows import Window, Windower
 
 Job = TypeVar("Job")
-_CHUNK_TOKENS = (
-    200_000  # enough to sort into even batches, and little enough to bound memory
-)
+# Enough to sort into even batches, and little enough to bound memory.
+_CHUNK_TOKENS = 200_000
 
 
 class Encoder:
-    """Weights load on first use."""
+    """A checkpoint and its windower, on a device. The weights load on first use.
+
+    Args:
+        name: A shipped model's name, a Hub id, or a folder.
+        precision: "fp32" or "bf16".
+        device: A torch device. By default, the best that the machine has.
+        **windows: `Windower`'s settings.
+    """
 
     def __init__(
         self,
@@ -31,7 +37,9 @@ class Encoder:
         **windows: int,
     ) -> None:
         if precision not in DTYPES:
-            raise InputError(f"precision must be fp32 or bf16, not '{precision}'")
+            raise InputError(
+                f"{argument('precision')} must be fp32 or bf16, not '{precision}'"
+            )
         self.checkpoint = Checkpoint(name)
         self.precision = precision
         self.device = torch.device(device) if device else best_device()
@@ -39,10 +47,19 @@ class Encoder:
 
     @cached_property
     def model(self) -> Any:
+        """The span model, prepared for inference."""
         model = self.checkpoint.span_model()
-        if self.windower.max_length > (limit := position_limit(model)):
+        name = self.checkpoint.name
+        limit = position_limit(model)
+        if self.windower.max_length > limit:
             raise InputError(
-                f"{self.checkpoint.name}: takes at most {limit} tokens, not {self.windower.max_length}"
+                f"{name}: takes at most {limit} tokens, not {self.windower.max_length}"
+            )
+        if self.windower.vocabulary_size > model.config.vocab_size:
+            raise InputError(
+                f"{name}: its tokenizer is another model's, with "
+                f"{self.windower.vocabulary_size} tokens where the weights have "
+                f"{model.config.vocab_size}"
             )
         return for_inference(model, self.precision, self.device)
 
@@ -52,27 +69,40 @@ class Encoder:
 
     def work(self, windows: Iterable[Window]) -> float:
         """The arithmetic that these inputs cost, in billions of multiply-adds."""
-        return self._work_per_token * sum(len(window.ids) for window in windows)
+        return self._work_per_token * _count_tokens(windows)
 
     def run(
         self, jobs: Iterable[tuple[Job, Sequence[Window]]]
     ) -> Iterator[tuple[Job, Sequence[Window], list[np.ndarray]]]:
-        """Each job with its windows' logits, in order, holding only a chunk in memory."""
-        jobs = iter(jobs)
-        while chunk := _take(jobs):
-            windows = [window for _, own in chunk for window in own]
-            logits = iter(token_logits(self.model, windows, self.windower.pad_id))
-            for job, own in chunk:
-                yield job, own, [next(logits) for _ in own]
+        """Each job, its windows, and their logits of shape (2, tokens), in order.
+
+        A job is anything by which the caller knows a group of windows. Only a chunk
+        of the jobs is in memory at a time.
+        """
+        for chunk in _chunks(jobs):
+            every_window: list[Window] = []
+            for _, windows in chunk:
+                every_window.extend(windows)
+            logits = iter(token_logits(self.model, every_window, self.windower.pad_id))
+            for job, windows in chunk:
+                yield job, windows, [next(logits) for _ in windows]
 
 
-def _take(
-    jobs: Iterator[tuple[Job, Sequence[Window]]],
-) -> list[tuple[Job, Sequence[Window]]]:
-    chunk, tokens = [], 0
-    for job in jobs:
-        chunk.append(job)
-        tokens += sum(len(window.ids) for window in job[1])
+def _count_tokens(windows: Iterable[Window]) -> int:
+    return sum(len(window.ids) for window in windows)
+
+
+def _chunks(
+    jobs: Iterable[tuple[Job, Sequence[Window]]],
+) -> Iterator[list[tuple[Job, Sequence[Window]]]]:
+    chunk = []
+    tokens = 0
+    for job, windows in jobs:
+        chunk.append((job, windows))
+        tokens += _count_tokens(windows)
         if tokens >= _CHUNK_TOKENS:
-            break
-    return chunk
+            yield chunk
+            chunk = []
+            tokens = 0
+    if chunk:
+        yield chunk

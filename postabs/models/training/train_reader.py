@@ -15,26 +15,86 @@ from postabs.data.shipped import MINI_BASE, MINI_LAYERS
 from postabs.errors import InputError
 from postabs.io.storage import check_output_folder
 from postabs.models.checkpoints import Checkpoint
-from postabs.models.training.trainer import Example, Recipe, fine_tune
+from postabs.models.training.recipe import Recipe
+from postabs.models.training.trainer import Example, fine_tune
 from postabs.models.windows import Windower
 
 
-def locate(context: str, answers: list[str], hint: int) -> tuple[int, int] | None:
-    """A gold answer's place in its passage: the occurrence nearest the offset, which may be off or absent."""
-    for flags in (re.NOFLAG, re.IGNORECASE):
-        for answer in answers:
-            if hint >= 0 and context.startswith(answer, hint):
-                return hint, hint + len(answer)
-            for pattern in (rf"(?<!\w){re.escape(answer)}(?!\w)", re.escape(answer)):
-                if spans := [
-                    match.span() for match in re.finditer(pattern, context, flags)
-                ]:
-                    return min(spans, key=lambda span: abs(span[0] - hint))
-    return None
+def train_reader(
+    questions: pd.DataFrame, out: str | Path, base: str | None = None, **settings: Any
+) -> pd.DataFrame:
+    """Fine-tune an extractive reader, and save it where `Reader(out)` finds it.
+
+    No offsets are needed: each answer is found in its passage, or its row is skipped
+    with a warning. Questions with no answer teach the reader to say "no answer". If
+    training is interrupted, the same call resumes it.
+
+    Args:
+        questions: Labelled questions, from `load`.
+        out: The folder to write. It must be new, empty, or hold an earlier reader.
+        base: The encoder to begin from: "mini", a Hub id or a folder. By default,
+            the four layers of MiniLM that `mini` began from.
+        **settings: Any of these:
+
+            - `epochs` (1): passes over the examples; it may be a fraction.
+            - `batch_size` (16): examples in a step, on each device.
+            - `learning_rate`: 1e-3 for an adapter, and 5e-5 for every weight.
+            - `rank` (48): the rank of the LoRA adapter, or 0 to train every weight.
+            - `layers`: how many of the base's first layers to keep.
+            - `dropout` (False): turn it on for several epochs.
+            - `seed` (0): for the new weights and the order of the examples.
+            - `checkpoint_every` (500): steps between the states to resume from.
+
+    Returns:
+        The history of training: `step`, and the mean `loss` since the row before,
+        which is a cross-entropy in nats.
+
+    Raises:
+        InputError: If the questions have no labels, no answer is in its passage, the
+            base is incomplete, or `out` holds something else.
+
+    Example:
+        >>> history = train_reader(load("labelled.csv"), "my-reader", base="mini")
+        >>> reader = Reader("my-reader")
+    """
+    require_labels(questions, "training")
+    check_output_folder(Path(out), "reader")
+    recipe = Recipe(**settings)
+    if base is None:
+        base = MINI_BASE
+        recipe = replace(recipe, layers=recipe.layers or MINI_LAYERS)
+    checkpoint = Checkpoint(base)
+    examples = reader_examples(questions, Windower(checkpoint.tokenizer()))
+    facts = {
+        "questions": len(questions),
+        "data": checksum(questions),
+        "no_answer": any(len(answers) == 0 for answers in questions["answers"]),
+    }
+    return fine_tune(
+        checkpoint, examples, _span_loss, recipe, Path(out), "reader", facts
+    )
 
 
 def reader_examples(questions: pd.DataFrame, windower: Windower) -> list[Example]:
-    """Every window with its answer's positions. A window without the whole answer points at token 0."""
+    """What a reader is trained on: every window, with the place of its answer.
+
+    Args:
+        questions: Labelled questions, from `load`.
+        windower: What cuts them into windows, such as `reader.encoder.windower`.
+
+    Returns:
+        A pair `(window, (first, last))` for each window. `window.ids` are its tokens,
+        and `first` and `last` are the positions among them of the answer's first and
+        last token. A window without the whole answer has `(0, 0)`.
+
+    Raises:
+        InputError: If no gold answer occurs in its passage.
+
+    Example:
+        >>> windower = Reader("mini").encoder.windower
+        >>> window, (first, last) = reader_examples(load("sample"), windower)[0]
+        >>> answer_tokens = window.ids[first : last + 1]
+    """
     examples: list[Example] = []
     skipped = 0
     for row in questions.sort_values("passage_id", kind="stable").itertuples():
@@ -45,11 +105,12 @@ def reader_examples(questions: pd.DataFrame, windower: Windower) -> list[Example
             skipped += 1
             continue
         for window in windower.windows(row.question, passage):
-            inside = window.first <= first and last < window.first + window.size
-            shift = window.offset - window.first
-            examples.append(
-                (window, (first + shift, last + shift) if inside else (0, 0))
-            )
+            if window.first <= first and last < window.first + window.size:
+                shift = window.offset - window.first  # from the passage to the window
+                examples.append((window, (first + shift, last + shift)))
+            else:
+                examples.append((window, (0, 0)))
+
     if not examples:
         raise InputError(
             "no gold answer occurs in its passage, so there is nothing to train on"
@@ -62,29 +123,27 @@ def reader_examples(questions: pd.DataFrame, windower: Windower) -> list[Example
     return examples
 
 
+def locate(context: str, answers: list[str], hint: int) -> tuple[int, int] | None:
+    """A gold answer's start and end in its passage, or None if it is not there.
+
+    `hint` is the labelled offset, which may be off, or -1. The occurrence nearest to
+    it is taken, with the same case and as whole words if there is such a one.
+    """
+    for flags in (re.NOFLAG, re.IGNORECASE):
+        for answer in answers:
+            if hint >= 0 and context.startswith(answer, hint):
+                return hint, hint + len(answer)
+            anywhere = re.escape(answer)
+            whole_words = rf"(?<!\w){anywhere}(?!\w)"
+            for pattern in (whole_words, anywhere):
+                spans = [found.span() for found in re.finditer(pattern, context, flags)]
+                if spans:
+                    return min(spans, key=lambda span: abs(span[0] - hint))
+    return None
+
+
 def _span_loss(output: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
-    return (
-        cross_entropy(output.start_logits, labels[:, 0])
-        + cross_entropy(output.end_logits, labels[:, 1])
-    ) / 2
-
-
-def train_reader(
-    questions: pd.DataFrame, out: str | Path, base: str | None = None, **settings: Any
-) -> pd.DataFrame:
-    """Fine-tune `base` (by default that of `mini`) and return the loss history. `settings` are `Recipe`'s."""
-    require_labels(questions, "training")
-    check_output_folder(Path(out), "reader")
-    recipe = Recipe(**settings)
-    if base is None:
-        base, recipe = MINI_BASE, replace(recipe, layers=recipe.layers or MINI_LAYERS)
-    checkpoint = Checkpoint(base)
-    examples = reader_examples(questions, Windower(checkpoint.tokenizer()))
-    facts = {
-        "questions": len(questions),
-        "data": checksum(questions),
-        "no_answer": not all(map(len, questions.answers)),
-    }
-    return fine_tune(
-        checkpoint, examples, _span_loss, recipe, Path(out), "reader", facts
-    )
+    """The logits have the shape (batch, tokens), and the labels (batch, 2)."""
+    start_loss = cross_entropy(output.start_logits, labels[:, 0])
+    end_loss = cross_entropy(output.end_logits, labels[:, 1])
+    return (start_loss + end_loss) / 2

@@ -15,44 +15,12 @@ from postabs.io.storage import check_output_folder
 from postabs.models.auxiliary import marked_windows
 from postabs.models.checkpoints import Checkpoint
 from postabs.models.reader import Reader
-from postabs.models.training.trainer import Recipe, fine_tune
+from postabs.models.training.recipe import Recipe
+from postabs.models.training.trainer import Example, fine_tune
 from postabs.models.windows import Windower
 
 MARGIN = 16  # passage tokens on each side of a prediction
-
-
-def annotate(questions: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
-    """Label each prediction 1 if it matches a gold answer, and 0 if not."""
-    gold = {
-        (row.id, answer_key(text, row.normaliser))
-        for row in questions.itertuples()
-        for text in row.answers
-    }
-    return candidates.assign(
-        label=[
-            int(key in gold)
-            for key in zip(candidates["id"], candidates["answer_key"], strict=True)
-        ]
-    )
-
-
-def informative(triples: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Four of each question's ten: its best right prediction, its best wrong one, and two random others."""
-    best = triples.drop_duplicates(["id", "label"])
-    others = triples.drop(best.index)
-    others = (
-        others.iloc[np.random.default_rng(seed).permutation(len(others))]
-        .groupby("id")
-        .head(2)
-    )
-    return pd.concat([best, others]).sort_index()
-
-
-def _triple_loss(output: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
-    first, last, right = labels.T
-    rows = torch.arange(len(labels))
-    logits = output.start_logits[rows, first] + output.end_logits[rows, last]
-    return binary_cross_entropy_with_logits(logits.float(), right.float())
+_DEFAULT_SETTINGS = {"batch_size": 32, "rank": 24}
 
 
 def train_retop(
@@ -64,36 +32,62 @@ def train_retop(
     all_triples: bool = False,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Fine-tune `base` (by default the reader) and return the loss history. `settings` are `Recipe`'s.
+    """Train REToP's auxiliary model, and save it where `REToP(model=out)` finds it.
 
-    With `all_triples`, train on the whole top 10 as the paper does, which calls for a GPU.
+    The reader gives ten candidates for each question. Each (context, question,
+    candidate) triple is labelled right if it matches a gold answer exactly, under the
+    questions' normaliser, and the model learns to tell right from wrong. If training
+    is interrupted, the same call resumes it.
+
+    Args:
+        questions: Labelled questions, from `load`.
+        out: The folder to write. It must be new, empty, or hold an earlier such model.
+        reader: The extractive reader whose candidates to judge. By default, `mini`.
+        base: The encoder to begin from: a Hub id or a folder. By default, the reader.
+        all_triples: Whether to train on all ten candidates, as the paper does, which
+            calls for a GPU. By default it takes four: the best right one, the best
+            wrong one, and two others at random.
+        **settings: Those of `train_reader`: `epochs`, `batch_size` (here 32),
+            `learning_rate`, `rank` (here 24), `layers`, `dropout`, `seed` and
+            `checkpoint_every`.
+
+    Returns:
+        The history of training: `step`, and the mean `loss` since the row before,
+        which is a cross-entropy in nats.
+
+    Raises:
+        InputError: If the questions have no labels, the candidates are all right or
+            all wrong, the base is incomplete, or `out` holds something else.
+
+    Example:
+        >>> history = train_retop(load("labelled.csv"), "my-retop", Reader("mini"))
+        >>> method = REToP(model="my-retop")
     """
     require_labels(questions, "training")
     check_output_folder(Path(out), "retop")
-    settings = {"batch_size": 32, "rank": 24} | settings
-    recipe, reader = Recipe(**settings), reader or Reader()
+    settings = _DEFAULT_SETTINGS | settings
+    recipe = Recipe(**settings)
+    reader = reader or Reader()
     checkpoint = Checkpoint(base) if base else reader.encoder.checkpoint
+    windower = Windower(checkpoint.tokenizer())
+
     triples = annotate(questions, reader.read(questions, no_answer=False))
     if triples["label"].nunique() < 2:
         raise InputError(
             "the reader's predictions must include right and wrong ones to learn from"
         )
-    triples = triples if all_triples else informative(triples, recipe.seed)
+    if not all_triples:
+        triples = informative(triples, recipe.seed)
 
-    marked = marked_windows(
-        questions, triples, Windower(checkpoint.tokenizer()), MARGIN
-    )
-    examples = [
-        (window, (first, last, label))
-        for (window, first, last), label in zip(marked, triples["label"], strict=True)
-    ]
+    examples: list[Example] = []
+    marked = marked_windows(questions, triples, windower, MARGIN)
+    for (window, first, last), label in zip(marked, triples["label"], strict=True):
+        examples.append((window, (first, last, label)))
     facts = {
         "reader": reader.name,
         "reader_revision": reader.revision,
         "margin": MARGIN,
         "all_triples": all_triples,
-    }
-    facts |= {
         "questions": len(questions),
         "data": checksum(questions),
         "right": int(triples["label"].sum()),
@@ -101,3 +95,30 @@ def train_retop(
     return fine_tune(
         checkpoint, examples, _triple_loss, recipe, Path(out), "retop", facts
     )
+
+
+def annotate(questions: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
+    """`candidates` with a `label`: 1 where one matches a gold answer, and else 0."""
+    gold = set()
+    for row in questions.itertuples():
+        for text in row.answers:
+            gold.add((row.id, answer_key(text, row.normaliser)))
+    predicted = zip(candidates["id"], candidates["answer_key"], strict=True)
+    return candidates.assign(label=[int(pair in gold) for pair in predicted])
+
+
+def informative(triples: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Of each question's triples: the best right, the best wrong, and two others."""
+    best = triples.drop_duplicates(["id", "label"])
+    others = triples.drop(best.index)
+    shuffled = others.iloc[np.random.default_rng(seed).permutation(len(others))]
+    two_others = shuffled.groupby("id").head(2)
+    return pd.concat([best, two_others]).sort_index()
+
+
+def _triple_loss(output: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
+    """The logits have the shape (batch, tokens), and the labels (batch, 3)."""
+    first, last, right = labels.T  # each (batch,)
+    rows = torch.arange(len(labels))
+    logits = output.start_logits[rows, first] + output.end_logits[rows, last]
+    return binary_cross_entropy_with_logits(logits.float(), right.float())
