@@ -1,20 +1,27 @@
-"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+"""The command line.
+
+Commands import what they need when they run, so that `--help` is instant.
+"""
 
 import atexit
 import gc
+import io
 import os
 import sys
 import warnings
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
 
 from postabs.cli import compare, evaluate, fit, read, run, sheets, study, train
 from postabs.errors import CannotCertify, InputError, with_flags
 
+_INTERRUPTED = 130  # typer's exit status for Ctrl-C
+
 app = typer.Typer(
-    help="Selective question answering: abstain, re-attempt, and certify the error rate.",
+    help="Selective question answering: abstain, re-attempt, and certify the error "
+    "rate.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -34,22 +41,9 @@ for command in (
     app.command()(command)
 
 
-def _stop(message: object, status: int) -> NoReturn:
-    print("postabs:", with_flags(" ".join(str(message).splitlines())), file=sys.stderr)
-    sys.exit(status)
-
-
 def main() -> None:
-    sys.path.append(
-        str(Path.cwd())
-    )  # for `module:Class`; last, so that it hides nothing installed
-    os.environ.setdefault("MPLBACKEND", "agg")
-    # Searching torch's and transformers' objects for cycles, as they load and at exit, takes over a second.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
-    warnings.formatwarning = lambda message, *_, **__: (
-        f"postabs: {with_flags(str(message))}\n"
-    )  # type: ignore[assignment]
+    """Run a command, and turn each failure that is no bug into one line."""
+    _prepare_process()
     try:
         app()
     except InputError as error:
@@ -57,16 +51,38 @@ def main() -> None:
     except CannotCertify as error:
         _stop(error, 3)
     except OSError as error:
-        _stop(
-            f"{error.filename or 'cannot write'}: {error.strerror or error}; earlier outputs are unchanged",
-            1,
-        )
+        subject = error.filename or "cannot write"
+        cause = error.strerror or error
+        _stop(f"{subject}: {cause}; earlier outputs are unchanged", 1)
     except MemoryError as error:
         _stop(str(error) or "out of memory", 1)
     except SystemExit as done:
-        if done.code == 130:  # typer's status for Ctrl-C
-            _stop(
-                "interrupted; the same command resumes from the work that was saved",
-                130,
-            )
+        if done.code == _INTERRUPTED:
+            advice = "the same command resumes from the work that was saved"
+            _stop(f"interrupted; {advice}", _INTERRUPTED)
         raise
+
+
+def _prepare_process() -> None:
+    # Windows gives redirected output a code page that cannot hold most of Unicode.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # For `module:Class`. It goes last, so that it hides nothing that is installed.
+    sys.path.append(str(Path.cwd()))
+    os.environ.setdefault("MPLBACKEND", "agg")
+    # Searching torch's and transformers' objects for cycles, as they load and at exit,
+    # takes over a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    warnings.formatwarning = _format_warning
+
+
+def _format_warning(message: Warning | str, *_: Any, **__: Any) -> str:
+    return f"postabs: {with_flags(str(message))}\n"
+
+
+def _stop(message: object, status: int) -> NoReturn:
+    line = " ".join(str(message).splitlines())
+    print("postabs:", with_flags(line), file=sys.stderr)
+    sys.exit(status)

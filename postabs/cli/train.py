@@ -1,15 +1,19 @@
 """`postabs train`: train or fit a model."""
 
 from enum import StrEnum
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import postabs
 from postabs.cli import options as o
 from postabs.cli.writing import resumable
-from postabs.errors import InputError
+from postabs.errors import InputError, argument
 from postabs.io.storage import check_output_folder
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Trainable(StrEnum):
@@ -19,90 +23,120 @@ class Trainable(StrEnum):
     calibrator = "calibrator"
 
 
+ReaderName = Annotated[
+    str | None,
+    Option(help="The reader to fit for (default mini), or to train further."),
+]
+Base = Annotated[str | None, Option(help="The encoder to begin from.")]
+Epochs = Annotated[float | None, Option(help="Passes over the examples (1).")]
+BatchSize = Annotated[int | None, Option(help="Examples in a step (16; for retop 32).")]
+LearningRate = Annotated[
+    float | None, Option(help="1e-3 for an adapter, and 5e-5 for every weight.")
+]
+Rank = Annotated[
+    int | None,
+    Option(help="Of the LoRA adapter (48; for retop 24); 0 trains every weight."),
+]
+Layers = Annotated[int | None, Option(help="Keep only this many of the base's layers.")]
+Dropout = Annotated[
+    bool | None, Option("--dropout", help="Turn it on, as is wise for several epochs.")
+]
+CheckpointEvery = Annotated[
+    int | None, Option(help="Steps between the states that a restart resumes from.")
+]
+AllTriples = Annotated[
+    bool, Option("--all-triples", help="Train REToP on the whole top ten.")
+]
+
+
 def train(
     what: Trainable,
     questions: o.Questions,
     out: o.OutFolder,
-    reader: Annotated[
-        str | None,
-        Option(help="The reader to fit for (default mini), or to train further."),
-    ] = None,
-    base: Annotated[str | None, Option(help="The encoder to begin from.")] = None,
-    epochs: float | None = None,
-    batch_size: int | None = None,
-    learning_rate: float | None = None,
-    rank: Annotated[
-        int | None,
-        Option(help="Of the LoRA adapter (48; for retop 24); 0 trains every weight."),
-    ] = None,
-    layers: Annotated[
-        int | None, Option(help="Keep only this many of the base's layers.")
-    ] = None,
-    dropout: Annotated[
-        bool | None,
-        Option("--dropout", help="Turn it on, as is wise for several epochs."),
-    ] = None,
-    checkpoint_every: Annotated[
-        int | None, Option(help="Steps between the states that a restart resumes from.")
-    ] = None,
-    all_triples: Annotated[
-        bool, Option("--all-triples", help="Train REToP on the whole top ten.")
-    ] = False,
+    reader: ReaderName = None,
+    base: Base = None,
+    epochs: Epochs = None,
+    batch_size: BatchSize = None,
+    learning_rate: LearningRate = None,
+    rank: Rank = None,
+    layers: Layers = None,
+    dropout: Dropout = None,
+    checkpoint_every: CheckpointEvery = None,
+    all_triples: AllTriples = False,
     limit: o.Limit = None,
     precision: o.Precision = "fp32",
     match: o.MatchRule = "exact",
+    normaliser: o.Normaliser = None,
     max_answer: o.MaxAnswer = 30,
     column: o.Columns = None,
     no_answer_text: o.NoAnswerText = None,
     encoding: o.Encoding = "utf-8",
     seed: o.Seed = 0,
 ) -> None:
-    """Train a reader or REToP's auxiliary model, or fit the reranker or the calibrator. Resumable."""
+    """Train a reader or REToP's model, or fit the reranker or calibrator. Resumable."""
     from postabs.data.questions import require_labels
-    from postabs.experiment import runs
-    from postabs.methods.registry import make_method
+    from postabs.evaluation.matching import describe_rule
 
+    recipe = {
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "rank": rank,
+        "layers": layers,
+        "dropout": dropout,
+        "checkpoint_every": checkpoint_every,
+    }
+    settings = {name: value for name, value in recipe.items() if value is not None}
+    _refuse_unused(what, list(settings), base, match)
     check_output_folder(out, what)
     table = o.load_questions(
         questions,
         column,
         limit=limit,
         seed=seed,
+        normaliser=normaliser,
         no_answer_text=no_answer_text,
         encoding=encoding,
     )
     require_labels(table, "training")
-    given = {
-        "epochs": epochs,
-        "batch_size": batch_size,
-        "learning_rate": learning_rate,
-        "rank": rank,
-    }
-    given |= {
-        "layers": layers,
-        "dropout": dropout,
-        "checkpoint_every": checkpoint_every,
-    }
-    recipe = {name: value for name, value in given.items() if value is not None}
+
     if what == "reader":
-        postabs.train_reader(table, out, base or reader, seed=seed, **recipe)
+        postabs.train_reader(table, out, base or reader, seed=seed, **settings)
     else:
-        model = postabs.Reader(
-            reader or "mini", precision=precision, max_answer=max_answer
-        )
+        # These models learn which of a reader's answers are right, so they grade.
+        rule = o.match_rule(match)
+        print(describe_rule(table, rule))
+        name = reader or "mini"
+        model = postabs.Reader(name, precision=precision, max_answer=max_answer)
         if what == "retop":
             postabs.train_retop(
-                table, out, model, base, all_triples=all_triples, seed=seed, **recipe
-            )
-        elif recipe or base:
-            raise InputError(
-                f"the {what} is trees, so it takes no --{[*recipe, 'base'][0].replace('_', '-')}"
+                table, out, model, base, all_triples=all_triples, seed=seed, **settings
             )
         else:
-            method: Any = make_method(what.value, {})
-            rule = o.match_rule(match)
-            with resumable(out) as cache:
-                method.fit(table, runs.read(table, model, cache)[0], model, rule).save(
-                    out
-                )
+            _fit_trees(what, table, model, rule, out)
     print(f"Saved the {what}: {out}")
+
+
+def _refuse_unused(
+    what: Trainable, settings: list[str], base: str | None, match: str
+) -> None:
+    if what == "retop" and match != "exact":
+        raise InputError(
+            f"REToP's model learns from exact matches, so {argument('match')} cannot "
+            f"be {match}; the reranker and the calibrator take any rule"
+        )
+    if what in ("reranker", "calibrator") and (settings or base):
+        unused = settings[0] if settings else "base"
+        raise InputError(f"the {what} is trees, so it takes no {argument(unused)}")
+
+
+def _fit_trees(
+    what: Trainable, questions: "pd.DataFrame", reader: Any, rule: Any, out: Path
+) -> None:
+    from postabs.experiment import runs
+    from postabs.methods.registry import make_method
+
+    method: Any = make_method(what.value, {})
+    with resumable(out) as cache:
+        candidates, _ = runs.read(questions, reader, cache)
+        method.fit(questions, candidates, reader, rule).save(out)

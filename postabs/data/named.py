@@ -1,4 +1,4 @@
-"""Public data sets by name: from the folder in POSTABS_DATA if it is set, and otherwise from the Hub."""
+"""Public data sets by name: from the folder POSTABS_DATA if set, or from the Hub."""
 
 import hashlib
 import os
@@ -12,17 +12,18 @@ from postabs.errors import InputError
 
 
 class NamedSet(NamedTuple):
+    """A data set's `file` under POSTABS_DATA, and its place on the Hub."""
+
     title: str
-    file: str  # under POSTABS_DATA
+    file: str
     repository: str
     split: str
     subset: str | None = None
 
 
 def _mrqa(title: str, split: str, subset: str | None = None) -> NamedSet:
-    return NamedSet(
-        title, f"mrqa/{title}.jsonl.gz", "mrqa-workshop/mrqa", split, subset or title
-    )
+    file = f"mrqa/{title}.jsonl.gz"
+    return NamedSet(title, file, "mrqa-workshop/mrqa", split, subset or title)
 
 
 _MRQA = [
@@ -62,49 +63,64 @@ HELD_OUT_SHARE = 0.15
 
 
 def local_file(entry: NamedSet) -> Path | None:
-    """The set's file under POSTABS_DATA, or failing that a sample of it; None if the Hub is to be used."""
-    if not (root := os.environ.get("POSTABS_DATA")):
+    """The set's file under POSTABS_DATA, or failing that a sample of it.
+
+    It is None if POSTABS_DATA is not set, and so the Hub is to be used.
+    """
+    root = os.environ.get("POSTABS_DATA")
+    if not root:
         return None
-    for path in [
-        Path(root, entry.file),
-        *sorted(Path(root).glob(f"mrqa-samples/{entry.title}-*")),
-    ]:
+    whole = Path(root, entry.file)
+    samples = sorted(Path(root).glob(f"mrqa-samples/{entry.title}-*"))
+    for path in [whole, *samples]:
         if path.is_file():
             return path
-    raise InputError(
-        f"{Path(root, entry.file)}: no such file; unset POSTABS_DATA to use the Hub"
-    )
+    raise InputError(f"{whole}: no such file; unset POSTABS_DATA to use the Hub")
 
 
 def from_hub(entry: NamedSet) -> pd.DataFrame:
-    import datasets
+    """The set's rows. After one download they come from the cache, offline too."""
+    shards = _download(entry)
+    if not entry.subset:
+        return pd.read_parquet(shards)
+    return pd.read_parquet(
+        shards,
+        columns=["qid", "question", "context", "answers"],
+        filters=[("subset", "==", entry.subset)],
+    )
 
-    # Naming the files avoids downloading MRQA's large training split.
-    files = {entry.split: f"*/{entry.split}-*.parquet"}
+
+def _download(entry: NamedSet) -> list[Path]:
+    """The files of one split. Fetching no others avoids MRQA's large training split."""
+    from huggingface_hub import snapshot_download
+
+    pattern = f"*/{entry.split}-*.parquet"
+    refusal = f"{entry.repository}: cannot be downloaded; set POSTABS_DATA to use files"
     try:
-        rows = datasets.load_dataset(
-            entry.repository,
-            data_files=files,
-            split=entry.split,
-            verification_mode="no_checks",
+        folder = snapshot_download(
+            entry.repository, repo_type="dataset", allow_patterns=pattern
         )
     except OSError as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(
-            f"{entry.repository}: cannot be downloaded; set POSTABS_DATA to use files ({cause})"
-        ) from None
-    if entry.subset:
-        rows = rows.filter(
-            lambda subset: subset == entry.subset, input_columns="subset"
-        )
-        rows = rows.select_columns(["qid", "question", "context", "answers"])
-    return rows.to_pandas()
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{refusal} ({cause})") from None
+
+    # Offline, the folder has what came earlier, which may be part of the split or none.
+    # A file's name says how many there are, as in test-00000-of-00002.parquet.
+    shards = sorted(Path(folder).glob(pattern))
+    if not shards or f"-of-{len(shards):05}" not in shards[0].name:
+        raise InputError(f"{refusal} (the cache lacks some of its {entry.split} files)")
+    return shards
 
 
 def is_held_out(questions: pd.DataFrame) -> pd.Series:
-    """The fixed share of SQuAD's training articles that `mini` and its auxiliary model never see."""
-    articles = sorted(
-        set(questions.group),
-        key=lambda title: hashlib.sha256(unquote(title).encode()).digest(),
-    )
-    return questions.group.isin(articles[: round(HELD_OUT_SHARE * len(articles))])
+    """Whether each question's article is one that the shipped encoders never see.
+
+    They are a fixed share of SQuAD's training articles, chosen by a hash of the title.
+    """
+
+    def hashed(title: str) -> bytes:
+        return hashlib.sha256(unquote(title).encode()).digest()
+
+    articles = sorted(set(questions["group"]), key=hashed)
+    held_out = articles[: round(HELD_OUT_SHARE * len(articles))]
+    return questions["group"].isin(held_out)

@@ -1,0 +1,15 @@
+"""Print pip constraints that hold each dependency at its declared minimum."""
+
+import tomllib
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+pyproject = Path(__file__).parents[1] / "pyproject.toml"
+project = tomllib.loads(pyproject.read_text(encoding="utf-8"))["project"]
+for line in project["dependencies"] + project["optional-dependencies"]["server"]:
+    requirement = Requirement(line)
+    if requirement.name == "torch":
+        continue  # on Linux, PyPI has its old versions only with gigabytes of CUDA
+    (lowest,) = [bound for bound in requirement.specifier if bound.operator == ">="]
+    print(f"{requirement.name}=={lowest.version}")
