@@ -1,4 +1,7 @@
-"""The promise for a whole sequence. Spans and "no answer" are tested apart, so easy nulls hide nothing."""
+"""The promise for a whole sequence.
+
+Spans and "no answer" are tested apart, so that easy nulls hide nothing.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -9,32 +12,57 @@ import pandas as pd
 
 from postabs.data.text import NULL_KEY
 from postabs.errors import CannotCertify
+from postabs.evaluation.refusal import refusal
 from postabs.evaluation.selective import Stage, answering_stage
-from postabs.evaluation.threshold_tests import check_promise, refusal, threshold_tests
+from postabs.evaluation.threshold_tests import Labels, ThresholdTests, check_promise
 
-SPANS, NULLS = "span", "no answer"
+SPANS = "span"
+NULLS = "no answer"
 
 
 def kind_of(answers: pd.DataFrame) -> np.ndarray:
+    """For each answer, `SPANS` or `NULLS`."""
     return np.where(answers["answer_key"] == NULL_KEY, NULLS, SPANS)
 
 
 def confidence_as(kind: str | np.ndarray, answers: pd.DataFrame) -> np.ndarray:
-    """The first stage settles a question's kind, to keep the two promises apart. Another kind abstains."""
+    """Each answer's confidence, or 0 if it is of another kind.
+
+    The first stage settles a question's kind, to keep the two promises apart.
+    """
     return np.where(kind_of(answers) == kind, answers["confidence"], 0.0)
 
 
 @dataclass(frozen=True, repr=False)
 class Certificate:
-    """With this `confidence`, at most `max_risk` of the answers of each kind are wrong under `match`.
+    """The promise that at most `max_risk` of the answers of each kind are wrong.
 
-    thresholds: by kind of answer. A kind that has none always abstains.
-    tests: every threshold in testing order, with its counts and its upper bound on the risk.
-    stages: on the labels, what each stage answered, its coverage (%) and its cost in extra reader passes.
+    Print it to read the promise in words. The kinds are "span" and "no answer".
+
+    Attributes:
+        max_risk: The promised risk, from 0 to 1.
+        level: The chance, over the draw of the labels, that the promise holds.
+        match: The rule by which an answer is right.
+        questions: The number of labels.
+        groups: The number of groups that they are in.
+        thresholds: By kind, the confidence that an answer must exceed. A kind that
+            has none always abstains.
+        tests: A row for each `kind` and `threshold`, in testing order: how many labels
+            were `answered` and `wrong`, an upper `bound` on the risk (0 to 1) for that
+            threshold alone, its `p_value`, the p-value that it was `allowed`, and
+            whether it `passed`. The last that passed is certified.
+        stages: A row for each `kind` and `stage`: how many labels it `answered` and
+            got `wrong`, its `coverage` in percent, and its `cost` in extra reader
+            passes.
+        notes: Sentences on any kind that was not certified.
+        independent: Whether the promise is for new questions on the same documents,
+            and not for new documents.
+        largest_group: The most labels in one group.
+        normaliser: How texts were normalised before the rule compared them.
     """
 
     max_risk: float
-    confidence: float
+    level: float
     match: str
     questions: int
     groups: int
@@ -42,6 +70,9 @@ class Certificate:
     tests: pd.DataFrame
     stages: pd.DataFrame
     notes: list[str]
+    independent: bool = False
+    largest_group: int | None = None  # format 1 did not record it
+    normaliser: str | None = None
 
     @property
     def coverage(self) -> float:
@@ -50,32 +81,48 @@ class Certificate:
 
     @property
     def cost(self) -> float:
+        """The extra reader passes for each question, on the labels."""
         return float(self.stages["cost"].sum())
 
-    def __repr__(self) -> str:
-        lines = [
-            f"Certified: at most {100 * self.max_risk:g}% wrong, with {100 * self.confidence:g}% confidence "
-            f"(match: {self.match}; {self.questions} labels in {self.groups} groups)."
-        ]
-        for row in (
-            self.tests[self.tests["passed"]]
-            .drop_duplicates("kind", keep="last")
-            .itertuples()
-        ):
-            lines.append(
-                f"  {row.kind}: confidence above {row.threshold:.3f}; {row.wrong} of {row.answered} wrong on "
-                f"the labels, and a risk of at most {row.bound:.1%}"
-            )
-        cost = f", for {self.cost:.2f} extra reader passes" if self.cost else ""
-        lines += [*self.notes, f"Expected coverage: {self.coverage:.1f}%{cost}."]
-        return "\n".join(
-            [
-                *lines,
-                self.stages.round({"coverage": 1, "cost": 2}).to_string(index=False),
-            ]
+    @property
+    def covers(self) -> str:
+        """In words, the questions for which the promise holds."""
+        labels = f"{self.questions} labels"
+        if self.independent:
+            return f"new questions on the same documents, drawn like the {labels}"
+        labels += f" in {self.groups} groups"
+        if self.largest_group is None:
+            return f"new questions drawn like the {labels}, by postabs 0.1's test"
+        return (
+            f"new documents of the sizes that were labelled ({labels}, "
+            f"at most {self.largest_group} in each)"
         )
 
+    def __repr__(self) -> str:
+        grading = f"match {self.match}"
+        if self.normaliser:
+            grading += f", normaliser {self.normaliser}"
+        lines = [
+            f"Certified: at most {100 * self.max_risk:g}% wrong, at the "
+            f"{100 * self.level:g}% level ({grading}).",
+            f"  It covers {self.covers}.",
+        ]
+        for kind, threshold in self.thresholds.items():
+            own = self.stages[self.stages["kind"] == kind]
+            # In full: near 1, a rounded threshold can let in many more answers.
+            lines.append(
+                f"  {kind}: confidence above {np.format_float_positional(threshold, trim='-')}; "
+                f"{own['wrong'].sum()} of {own['answered'].sum()} wrong on the labels"
+            )
+        lines += self.notes
+        cost = f", for {self.cost:.2f} extra reader passes" if self.cost else ""
+        lines.append(f"Expected coverage: {self.coverage:.1f}%{cost}.")
+        stages = self.stages.round({"coverage": 1, "cost": 2})
+        lines.append(stages.to_string(index=False))
+        return "\n".join(lines)
+
     def to_json(self) -> dict[str, Any]:
+        """The certificate as plain values, which `from_json` reads."""
         return asdict(self) | {
             "tests": self.tests.to_dict("list"),
             "stages": self.stages.to_dict("list"),
@@ -83,8 +130,39 @@ class Certificate:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Certificate":
-        tables = {name: pd.DataFrame(stored[name]) for name in ("tests", "stages")}
-        return cls(**(stored | tables))
+        """The certificate whose `to_json` gave `stored`, in this or an older release."""
+        fields = dict(stored)
+        if "confidence" in fields:  # format 1's name
+            fields["level"] = fields.pop("confidence")
+        fields["tests"] = pd.DataFrame(stored["tests"])
+        fields["stages"] = pd.DataFrame(stored["stages"])
+        return cls(**fields)
+
+
+def _by_stage(
+    answers: Mapping[str, pd.DataFrame], stage: np.ndarray, questions: int
+) -> pd.DataFrame:
+    """What each stage did, where `stage` numbers the one that answers each question."""
+    rows = []
+    for number, (name, table) in enumerate(answers.items()):
+        answered = stage == number
+        asked = (stage < 0) | (stage >= number)
+        rows.append(
+            {
+                "stage": name,
+                "answered": answered.sum(),
+                "wrong": (answered & ~table["correct"]).sum(),
+                "coverage": 100 * answered.sum() / questions,
+                "cost": table["cost"][asked].sum(),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """One table from each kind's, with the kind as its first column."""
+    stacked = pd.concat(tables, names=["kind"])
+    return stacked.reset_index(level="kind").reset_index(drop=True)
 
 
 def certify(
@@ -96,58 +174,69 @@ def certify(
     independent: bool = False,
     normaliser: str | None = None,
 ) -> Certificate:
-    """`answers` holds each stage's `confidence, correct, answer_key, cost`, in order, one row a question."""
-    confidence = level
-    check_promise(max_risk, confidence)
-    if independent:
-        groups = pd.Series(range(len(groups)))
-    kinds, codes = kind_of(next(iter(answers.values()))), pd.factorize(groups)[0]
+    """Find the lowest threshold at which the labels prove the promise.
+
+    Args:
+        answers: By stage, in order: `confidence, correct, answer_key, cost`, with a
+            row for each time that a labelled question was asked.
+        groups: Each row's group.
+        max_risk: The largest share of the answers that may be wrong.
+        level: The chance that the promise must hold.
+        match: The name of the rule that graded the answers.
+        independent: Count each row as a draw of its own, whatever its group.
+        normaliser: The name of the normaliser that the rule used.
+
+    Raises:
+        CannotCertify: No threshold passes for spans.
+    """
+    check_promise(max_risk, level)
+    kinds = kind_of(next(iter(answers.values())))
+    questions = len(kinds)
     present = [kind for kind in (SPANS, NULLS) if kind in kinds]
-    level = 1 - (1 - confidence) / len(present)  # both promises hold together
-    thresholds, tests, rows, notes = {}, {}, [], []
     if SPANS not in present:
         raise CannotCertify(
             'Cannot certify: the system says "no answer" to every labelled question.'
         )
+    level_of_each = 1 - (1 - level) / len(present)  # both promises hold together
+    codes = pd.factorize(groups, use_na_sentinel=False)[0]
+    sizes = np.bincount(codes)
+    draws = np.arange(questions) if independent else codes
+    largest = 1 if independent else int(sizes.max())
+
+    thresholds = {}
+    tests = {}
+    by_stage = {}
+    notes = []
     for kind in present:
         own = {name: table[kinds == kind] for name, table in answers.items()}
         stages = [
             Stage(confidence_as(kind, table), table["correct"].to_numpy())
             for table in own.values()
         ]
-        tests[kind] = tested = threshold_tests(
-            stages, codes[kinds == kind], max_risk, level
-        )
-        if not tested["passed"].any():
-            reason = refusal(stages, codes[kinds == kind], max_risk, level, len(kinds))
+        labels = Labels(stages, draws[kinds == kind], largest)
+        tested = ThresholdTests.of(labels, max_risk, level_of_each)
+        if tested.certified is None:
+            reason = refusal(labels, max_risk, level_of_each, questions)
             if kind == SPANS:
                 raise reason
             notes.append(f'"No answer" decisions will abstain. {reason}')
-            continue
-        thresholds[kind] = float(tested["threshold"][tested["passed"]].iloc[-1])
-        by = answering_stage(stages, thresholds[kind])
-        for number, (name, table) in enumerate(own.items()):
-            answered, reached = by == number, (by < 0) | (by >= number)
-            counts = (
-                answered.sum(),
-                (answered & ~table["correct"]).sum(),
-                100 * answered.sum() / len(kinds),
-            )
-            rows.append((kind, name, *counts, table["cost"][reached].sum()))
-    by_stage = pd.DataFrame(
-        rows, columns=["kind", "stage", "answered", "wrong", "coverage", "cost"]
-    )
-    tested = (
-        pd.concat(tests, names=["kind"]).reset_index(level=0).reset_index(drop=True)
-    )
+        else:
+            thresholds[kind] = tested.certified
+            stage = answering_stage(stages, tested.certified)
+            by_stage[kind] = _by_stage(own, stage, questions)
+        tests[kind] = tested.table(level_of_each)
+
     return Certificate(
-        max_risk,
-        confidence,
-        match,
-        len(kinds),
-        len(set(codes)),
-        thresholds,
-        tested,
-        by_stage,
-        notes,
+        max_risk=max_risk,
+        level=level,
+        match=match,
+        questions=questions,
+        groups=len(sizes),
+        thresholds=thresholds,
+        tests=_stacked(tests),
+        stages=_stacked(by_stage),
+        notes=notes,
+        independent=independent,
+        largest_group=int(sizes.max()),
+        normaliser=normaliser,
     )

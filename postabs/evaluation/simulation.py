@@ -1,4 +1,4 @@
-"""Does the promise hold? Treat scored questions as the whole world, and certify on many samples of it."""
+"""Does the promise hold? Treat scored questions as the world, and certify on samples."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,37 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from postabs.evaluation.selective import Stage, sweep
-from postabs.evaluation.threshold_tests import threshold_tests
+from postabs.evaluation.threshold_tests import Labels, ThresholdTests
+
+
+class World:
+    """Scored questions in groups, from which labels are drawn."""
+
+    def __init__(self, stages: Sequence[Stage], units: ArrayLike) -> None:
+        self.stages = stages
+        self.units = pd.factorize(np.asarray(units))[0]  # (questions,)
+        self.members = np.argsort(self.units, kind="stable")  # rows, unit by unit
+        self.sizes = np.bincount(self.units)  # (units,)
+        self.firsts = self.sizes.cumsum() - self.sizes  # where each is in `members`
+
+    def draw(self, labels: int, rng: np.random.Generator) -> Labels:
+        """Whole units, with replacement. The last is cut to a random part that fits."""
+        drawn = rng.integers(len(self.sizes), size=labels)
+        drawn = drawn[: np.searchsorted(self.sizes[drawn].cumsum(), labels) + 1]
+        sizes = self.sizes[drawn]
+        groups = np.repeat(np.arange(len(drawn)), sizes)
+        within = np.arange(len(groups)) - (sizes.cumsum() - sizes)[groups]
+        rows = self.members[self.firsts[drawn][groups] + within]
+        rng.shuffle(rows[-sizes[-1] :])
+        stages = [stage.take(rows[:labels]) for stage in self.stages]
+        groups = groups[:labels]
+        return Labels(stages, groups, int(np.bincount(groups).max()))
+
+    def outcomes(self, thresholds: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """How many of all the questions are answered, and wrong, at each threshold."""
+        rising, places = np.unique(thresholds, return_inverse=True)
+        answered, wrong = sweep(self.stages, rising)
+        return answered.sum(axis=0)[places], wrong.sum(axis=0)[places]
 
 
 def simulate(
@@ -15,38 +45,36 @@ def simulate(
     units: ArrayLike,
     labels: int,
     max_risk: float = 0.1,
-    confidence: float = 0.95,
+    level: float = 0.95,
     trials: int = 200,
     seed: int = 0,
 ) -> pd.Series:
-    """Draw `labels` questions in whole `units` (ids, passages or articles), with replacement.
+    """Certify on many samples of a world, and judge each threshold on all of it.
 
-    In percent: the trials that certify, those whose threshold has a true risk above `max_risk`, and the mean
-    true coverage, where a refusal counts as 0.
+    Args:
+        stages: Every stage's graded answers to all the questions of the world.
+        units: For each question, what is drawn whole: its id, passage or article.
+        labels: The questions in each sample.
+        max_risk: The target.
+        level: The certificate's level.
+        trials: The number of samples.
+        seed: Fixes the samples.
+
+    Returns:
+        In percent: the trials that are `certified`, those that are `broken` because
+        the true risk is above `max_risk`, and the mean true `coverage`, where a
+        refusal counts as 0.
     """
-    members = list(
-        pd.DataFrame({"unit": np.asarray(units)}).groupby("unit").indices.values()
-    )
-    sizes, rng, outcomes = (
-        np.array([len(rows) for rows in members]),
-        np.random.default_rng(seed),
-        [],
-    )
+    world = World(stages, units)
+    rng = np.random.default_rng(seed)
+    thresholds = []
     for _ in range(trials):
-        drawn = rng.integers(len(members), size=labels)
-        drawn = drawn[: np.searchsorted(sizes[drawn].cumsum(), labels) + 1]
-        rows = np.concatenate([rng.permutation(members[unit]) for unit in drawn])[
-            :labels
-        ]
-        groups = np.repeat(np.arange(len(drawn)), sizes[drawn])[:labels]
-        tests = threshold_tests(
-            [stage.take(rows) for stage in stages], groups, max_risk, confidence
-        )
-        certified = tests["threshold"][tests["passed"]].to_numpy()[-1:]
-        answered, wrong = (counts.sum() for counts in sweep(stages, certified))
-        outcomes.append(
-            (len(certified), wrong > max_risk * answered, answered / sizes.sum())
-        )
-    return (
-        100 * pd.DataFrame(outcomes, columns=["certified", "broken", "coverage"]).mean()
-    )
+        threshold = ThresholdTests.of(world.draw(labels, rng), max_risk, level).certified
+        thresholds.append(np.inf if threshold is None else threshold)
+    answered, wrong = world.outcomes(thresholds)
+    shares = {
+        "certified": np.isfinite(thresholds).mean(),
+        "broken": (wrong > max_risk * answered).mean(),
+        "coverage": answered.mean() / len(world.units),
+    }
+    return 100 * pd.Series(shares)

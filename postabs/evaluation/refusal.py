@@ -1,0 +1,142 @@
+"""Why some labels certify nothing, and what would."""
+
+import math
+from bisect import bisect_left
+
+import numpy as np
+
+from postabs.errors import CannotCertify, argument
+from postabs.evaluation.selective import answering_stage
+from postabs.evaluation.threshold_tests import Labels, ThresholdTests, fewest_labels
+
+_GROWTH = 1.2 ** np.arange(1, 30)  # up to 200 times as many labels
+_CAUTION = 1.0  # standard errors that are added to the risk seen on the labels
+
+SAME_DOCUMENTS = (
+    "If new questions will be on these same documents, and the labels are a random "
+    f"sample of them, set {argument('independent')}: each question then counts alone."
+)
+
+
+def too_few_groups(groups: int, max_risk: float, level: float) -> str:
+    """Why so few groups prove nothing about new ones."""
+    counted = "one group" if groups == 1 else f"{groups} groups"
+    return (
+        f"the answers come from {counted}, and even with no error it takes "
+        f"{fewest_labels(max_risk, level)}, since a whole document can go wrong at "
+        f"once. Label more documents. {SAME_DOCUMENTS}"
+    )
+
+
+def reachable_risk(labels: Labels, max_risk: float, level: float) -> float | None:
+    """A whole percentage above `max_risk` that the labels certify, as a share."""
+
+    def passes(percent: int) -> bool:
+        return ThresholdTests.of(labels, percent / 100, level).certified is not None
+
+    percents = range(math.floor(100 * max_risk) + 1, 100)
+    place = bisect_left(percents, True, key=passes)
+    return percents[place] / 100 if place < len(percents) else None
+
+
+def growth_needed(tests: ThresholdTests, max_risk: float, level: float) -> float | None:
+    """How many times as many labels would usually certify, or None if that is unsure.
+
+    The labels may flatter the system, and so may be kinder than the next ones. So the
+    test must pass with a margin for both, and with only a later start's share.
+    """
+    tally = tests.tally
+    answered = tally.answered
+    seen = tally.wrong / answered
+    residuals = tally.errors - seen[tally.system] * tally.size
+    # Few errors show little spread, so assume at least that of the target itself.
+    spread = np.maximum(tally.total(residuals**2), answered * max_risk * (1 - max_risk))
+    standard_error = np.sqrt(spread) / answered
+    for growth in _GROWTH:
+        margin = _CAUTION * standard_error * math.sqrt(1 + 1 / growth)
+        target = (max_risk - margin).clip(min=1e-9)
+        p_values = tally.repeated(growth).p_values(target)
+        if p_values[tests.shares > 0].min() < (1 - level) / 8:
+            return float(growth)
+    return None
+
+
+def _round_up(number: float) -> int:
+    """To two significant digits."""
+    unit = 10 ** max(len(str(int(number))) - 2, 0)
+    return math.ceil(number / unit) * unit
+
+
+def _evidence(tests: ThresholdTests, level: float) -> str:
+    """What the labels show at the start that came nearest to passing."""
+    starts = np.flatnonzero(tests.shares)
+    # Each start is held to the level that its own share allows.
+    bounds = [
+        tests.tally.bounds(1 - (1 - level) * tests.shares[start])[start]
+        for start in starts
+    ]
+    best = starts[np.argmin(bounds)]
+    wrong = tests.tally.wrong[best]
+    answered = tests.tally.answered[best]
+    return (
+        f"{wrong:.0f} of the {answered:.0f} most confident answers are wrong "
+        f"({wrong / answered:.1%}), so the true risk may be as high as "
+        f"{min(bounds):.1%}."
+    )
+
+
+def _outlook(labels: Labels, max_risk: float) -> str:
+    """What to expect of more labels, when no number of them can be named."""
+    # A low level has the earliest first start, whatever the size of the groups.
+    alone = Labels(labels.stages, np.arange(len(labels)), 1)
+    tally = ThresholdTests.of(alone, max_risk, 0.5).tally
+    allowed = max_risk * tally.answered
+    excess = (tally.wrong - allowed) / np.sqrt(allowed * (1 - max_risk))
+    if excess.min() > 1:  # in standard errors
+        return "More labels are unlikely to help: too many answers are wrong."
+    return "These labels cannot tell how many more would do, or whether any would."
+
+
+def refusal(
+    labels: Labels, max_risk: float, level: float, questions: int
+) -> CannotCertify:
+    """The error for labels on which no threshold passed.
+
+    Args:
+        labels: Those of one kind of answer.
+        max_risk: The target.
+        level: The level at which this kind was tested.
+        questions: The number of labels of all kinds, in which advice is given.
+    """
+    opening = f"Cannot certify {100 * max_risk:g}% risk:"
+    answering = answering_stage(labels.stages, 0.0) >= 0
+    if not answering.any():
+        return CannotCertify(
+            f"{opening} the system answers none of the {questions} questions."
+        )
+    tests = ThresholdTests.of(labels, max_risk, level)
+    reachable = reachable_risk(labels, max_risk, level)
+    growth = growth_needed(tests, max_risk, level)
+    needed = None if growth is None else _round_up(growth * questions)
+
+    grouped = labels.largest > 1
+    groups = len(np.unique(labels.groups[answering]))
+    few_groups = grouped and groups < fewest_labels(max_risk, level)
+    if few_groups:
+        sentences = [opening, too_few_groups(groups, max_risk, level)]
+    else:
+        sentences = [opening, _evidence(tests, level)]
+    if grouped and not few_groups:
+        sentences.append(
+            "That allows for wholly wrong groups that the labels missed, as large as "
+            f"the largest here ({labels.largest} questions), so fewer questions on "
+            f"more documents prove more. {SAME_DOCUMENTS}"
+        )
+    if reachable:
+        sentences.append(f"These {questions} labels would certify {reachable:.0%}.")
+    if needed:
+        where = ", in more groups of these sizes," if grouped else ""
+        sentences.append(f"About {needed:,} labels{where} would usually do.")
+    else:
+        sentences.append(_outlook(labels, max_risk))
+    return CannotCertify(" ".join(sentences), reachable, needed)
