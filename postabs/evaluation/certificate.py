@@ -110,8 +110,9 @@ class Certificate:
         for kind, threshold in self.thresholds.items():
             own = self.stages[self.stages["kind"] == kind]
             # In full: near 1, a rounded threshold can let in many more answers.
+            printed = np.format_float_positional(threshold, trim="-")
             lines.append(
-                f"  {kind}: confidence above {np.format_float_positional(threshold, trim='-')}; "
+                f"  {kind}: confidence above {printed}; "
                 f"{own['wrong'].sum()} of {own['answered'].sum()} wrong on the labels"
             )
         lines += self.notes
@@ -130,7 +131,7 @@ class Certificate:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Certificate":
-        """The certificate whose `to_json` gave `stored`, in this or an older release."""
+        """The certificate whose `to_json` gave `stored`, in any release."""
         fields = dict(stored)
         if "confidence" in fields:  # format 1's name
             fields["level"] = fields.pop("confidence")

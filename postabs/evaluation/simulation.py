@@ -1,4 +1,4 @@
-"""Does the promise hold? Treat scored questions as the world, and certify on samples."""
+"""Does the promise hold? Take scored questions as the world, and certify on samples."""
 
 from collections.abc import Sequence
 
@@ -23,14 +23,24 @@ class World:
     def draw(self, labels: int, rng: np.random.Generator) -> Labels:
         """Whole units, with replacement. The last is cut to a random part that fits."""
         drawn = rng.integers(len(self.sizes), size=labels)
-        drawn = drawn[: np.searchsorted(self.sizes[drawn].cumsum(), labels) + 1]
+        enough = np.searchsorted(self.sizes[drawn].cumsum(), labels) + 1
+        rows, groups = self._rows(drawn[:enough])
+        rng.shuffle(rows[np.argmax(groups) :])  # the last group's
+        return self._labels(rows[:labels], groups[:labels])
+
+    def draw_units(self, count: int, rng: np.random.Generator) -> Labels:
+        """So many whole units, with replacement."""
+        return self._labels(*self._rows(rng.integers(len(self.sizes), size=count)))
+
+    def _rows(self, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of these units, and their groups. Each draw is a group."""
         sizes = self.sizes[drawn]
         groups = np.repeat(np.arange(len(drawn)), sizes)
         within = np.arange(len(groups)) - (sizes.cumsum() - sizes)[groups]
-        rows = self.members[self.firsts[drawn][groups] + within]
-        rng.shuffle(rows[-sizes[-1] :])
-        stages = [stage.take(rows[:labels]) for stage in self.stages]
-        groups = groups[:labels]
+        return self.members[self.firsts[drawn][groups] + within], groups
+
+    def _labels(self, rows: np.ndarray, groups: np.ndarray) -> Labels:
+        stages = [stage.take(rows) for stage in self.stages]
         return Labels(stages, groups, int(np.bincount(groups).max()))
 
     def outcomes(self, thresholds: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -69,7 +79,8 @@ def simulate(
     rng = np.random.default_rng(seed)
     thresholds = []
     for _ in range(trials):
-        threshold = ThresholdTests.of(world.draw(labels, rng), max_risk, level).certified
+        sample = world.draw(labels, rng)
+        threshold = ThresholdTests.of(sample, max_risk, level).certified
         thresholds.append(np.inf if threshold is None else threshold)
     answered, wrong = world.outcomes(thresholds)
     shares = {

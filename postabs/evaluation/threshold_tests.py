@@ -96,7 +96,7 @@ def start_sizes(
     """
     fewest = fewest_labels(max_risk, level)
     first = np.clip(questions / 4, 3 / max_risk, 15 / max_risk)
-    first = max(first, fewest * (2 * largest - 1))
+    first = max(first, fewest * (1.5 * largest - 0.5))
     doubles = first * 2.0 ** np.arange(math.log2(questions / first))
     return np.append(doubles, questions)
 
@@ -115,7 +115,7 @@ def start_shares(
         max_risk: The target.
     """
     errors_allowed = starts[-1] * max_risk
-    later = 0.5 * errors_allowed / (errors_allowed + 60)
+    later = 0.5 * errors_allowed / (errors_allowed + 200)
     shares = np.full(len(starts), later / max(len(starts) - 1, 1))
     shares[0] = 1 - shares[1:].sum()
     systems = np.searchsorted(answered, starts).clip(max=len(answered) - 1)
