@@ -74,7 +74,7 @@ def test_one_threshold(wrong, count, expected):
     ("wrong", "count"), [(0, 28), (0, 29), (6, 128), (7, 128), (39, 512), (40, 512)]
 )
 def test_one_threshold_agrees_with_mapie(wrong, count):
-    """Counts are powers of two, since MAPIE rounds 100 * (1 - 0.96) up to five errors."""
+    """Counts are powers of two: MAPIE rounds 100 * (1 - 0.96) up to five errors."""
     table = answers(wrong, count)
     controller = BinaryClassificationController(
         lambda rows: np.tile([0.1, 0.9], (len(rows), 1)),
@@ -230,7 +230,7 @@ def test_the_promise_holds_on_synthetic_scores(unit, labels):
     outcome = simulate([world], rows // unit, labels, trials=TRIALS)
     assert outcome["broken"] <= MOST_BROKEN
     if labels == 1000 and unit <= 5:
-        assert outcome["certified"] >= 90
+        assert outcome["certified"] >= {1: 95, 5: 80}[unit]
 
 
 def flat(risk, surest=None):

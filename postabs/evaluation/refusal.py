@@ -7,10 +7,15 @@ import numpy as np
 
 from postabs.errors import CannotCertify, argument
 from postabs.evaluation.selective import answering_stage
-from postabs.evaluation.threshold_tests import Labels, ThresholdTests, fewest_labels
+from postabs.evaluation.threshold_tests import (
+    Labels,
+    ThresholdTests,
+    fewest_labels,
+    start_shares,
+    start_sizes,
+)
 
 _GROWTH = 1.2 ** np.arange(1, 30)  # up to 200 times as many labels
-_CAUTION = 1.0  # standard errors that are added to the risk seen on the labels
 
 SAME_DOCUMENTS = (
     "If new questions will be on these same documents, and the labels are a random "
@@ -39,24 +44,25 @@ def reachable_risk(labels: Labels, max_risk: float, level: float) -> float | Non
     return percents[place] / 100 if place < len(percents) else None
 
 
-def growth_needed(tests: ThresholdTests, max_risk: float, level: float) -> float | None:
+def growth_needed(labels: Labels, max_risk: float, level: float) -> float | None:
     """How many times as many labels would usually certify, or None if that is unsure.
 
-    The labels may flatter the system, and so may be kinder than the next ones. So the
-    test must pass with a margin for both, and with only a later start's share.
+    These labels may flatter the system, and the next may be unlucky. So a test must
+    pass with a margin for both, and with no more than a later start's share.
     """
+    tests = ThresholdTests.of(labels, max_risk, level)
     tally = tests.tally
-    answered = tally.answered
-    seen = tally.wrong / answered
+    seen = tally.wrong / tally.answered
     residuals = tally.errors - seen[tally.system] * tally.size
-    # Few errors show little spread, so assume at least that of the target itself.
-    spread = np.maximum(tally.total(residuals**2), answered * max_risk * (1 - max_risk))
-    standard_error = np.sqrt(spread) / answered
+    # One more error keeps the margin above 0 for flawless labels.
+    standard_error = np.sqrt(tally.total(residuals**2) + 1) / tally.answered
     for growth in _GROWTH:
-        margin = _CAUTION * standard_error * math.sqrt(1 + 1 / growth)
+        margin = standard_error * math.sqrt(1 + 1 / growth)
         target = (max_risk - margin).clip(min=1e-9)
         p_values = tally.repeated(growth).p_values(target)
-        if p_values[tests.shares > 0].min() < (1 - level) / 8:
+        starts = start_sizes(growth * len(labels), labels.largest, max_risk, level)
+        share = start_shares(starts, starts, max_risk).min()
+        if p_values[tests.shares > 0].min() < (1 - level) * share:
             return float(growth)
     return None
 
@@ -67,8 +73,9 @@ def _round_up(number: float) -> int:
     return math.ceil(number / unit) * unit
 
 
-def _evidence(tests: ThresholdTests, level: float) -> str:
+def _evidence(labels: Labels, max_risk: float, level: float) -> str:
     """What the labels show at the start that came nearest to passing."""
+    tests = ThresholdTests.of(labels, max_risk, level)
     starts = np.flatnonzero(tests.shares)
     # Each start is held to the level that its own share allows.
     bounds = [
@@ -114,9 +121,8 @@ def refusal(
         return CannotCertify(
             f"{opening} the system answers none of the {questions} questions."
         )
-    tests = ThresholdTests.of(labels, max_risk, level)
     reachable = reachable_risk(labels, max_risk, level)
-    growth = growth_needed(tests, max_risk, level)
+    growth = growth_needed(labels, max_risk, level)
     needed = None if growth is None else _round_up(growth * questions)
 
     grouped = labels.largest > 1
@@ -125,7 +131,7 @@ def refusal(
     if few_groups:
         sentences = [opening, too_few_groups(groups, max_risk, level)]
     else:
-        sentences = [opening, _evidence(tests, level)]
+        sentences = [opening, _evidence(labels, max_risk, level)]
     if grouped and not few_groups:
         sentences.append(
             "That allows for wholly wrong groups that the labels missed, as large as "

@@ -88,7 +88,7 @@ class Labels:
 
 
 def start_sizes(
-    questions: int, largest: int, max_risk: float, level: float
+    questions: float, largest: int, max_risk: float, level: float
 ) -> np.ndarray:
     """The numbers of answers at which testing starts: a first, its doubles, and all.
 
