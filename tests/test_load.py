@@ -2,6 +2,7 @@ import csv
 import datetime
 import gzip
 import json
+import tracemalloc
 
 import datasets
 import openpyxl
@@ -121,6 +122,7 @@ def with_answer(path, value, number_format="General"):
         (12000, "#,##0", "12,000"),
         (-1200.5, "#,##0.00", "-1,200.50"),
         (5, '"$"#,##0_);[Red]("$"#,##0)', "$5"),
+        (-1200, "#,##0_);(#,##0)", "(1,200)"),
         (2.5, "[$£-809]#,##0.00", "£2.50"),
         (30, '#,##0\\ "€"', "30 €"),
         (1.256, "#,##0.0", "1.256"),
@@ -175,7 +177,7 @@ def test_every_other_source_gives_the_same(tmp_path):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_an_encoding_is_named_and_never_guessed(tmp_path, encoding):
     path = write_csv(tmp_path / "q.csv", encoding=encoding)
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="`encoding=`"):
         load(path)
     assert core(load(path, encoding=encoding)) == EXPECTED
 
@@ -336,3 +338,118 @@ def test_named_sets_in_the_hubs_schema(tmp_path, monkeypatch):
         [[], -1, "T"],
     ]
     assert load("DROP")[["id", "normaliser"]].to_numpy().tolist() == [["c", "squad"]]
+
+
+def test_a_small_file_takes_little_memory(tmp_path):
+    path = write_csv(tmp_path / "q.csv")
+    tracemalloc.start()
+    files.read_text(path)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2**23
+
+
+@pytest.mark.parametrize("named_encoding", ["cp1252", "utf-16", "shift_jis"])
+@pytest.mark.parametrize("real_encoding", ["utf-8", "utf-8-sig"])
+def test_an_encoding_leaves_utf8_alone(tmp_path, named_encoding, real_encoding):
+    path = write_csv(tmp_path / "q.csv", encoding=real_encoding)
+    assert core(load(path, encoding=named_encoding)) == EXPECTED
+
+
+def test_utf16_with_no_mark_is_not_taken_for_utf8(tmp_path):
+    path = write_csv(tmp_path / "q.csv", [ROWS[0], ROWS[2]], "utf-16-le")
+    assert core(load(path, encoding="utf-16-le")) == EXPECTED[1:]
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "records", "split", "table"])
+def test_every_json_that_pandas_writes(tmp_path, orient):
+    frame = pd.DataFrame(ROWS[1:], columns=ROWS[0])
+    frame.to_json(tmp_path / "q.json", orient=orient)
+    assert core(load(tmp_path / "q.json")) == EXPECTED
+
+
+def test_ids_in_the_index():
+    frame = pd.DataFrame(ROWS[1:], columns=ROWS[0])
+    assert core(load(frame.set_index("id"))) == EXPECTED
+
+
+def gold_of(cell, passage="A passage."):
+    return load([{"question": "q?", "context": passage, "answer": cell}])["answers"][0]
+
+
+@pytest.mark.parametrize(
+    ("cell", "golds"),
+    [
+        ("[]", []),
+        ("['a', \"b's\"]", ["a", "b's"]),
+        ("['a' 'b'\n 'c']", ["a", "b", "c"]),
+        ("array(['array(x)', 'y'], dtype='<U8')", ["array(x)", "y"]),
+        ('[{"text": "a\\/b", "checked": true}]', ["a/b"]),
+        ("('a',)", ["a"]),
+        ("[1990]", ["1990"]),
+        ("[citation needed]", ["[citation needed]"]),
+        ("(1,200)", ["(1,200)"]),
+    ],
+)
+def test_a_printed_list_is_a_list(cell, golds):
+    assert gold_of(cell) == golds
+
+
+def test_an_answer_in_its_passage_may_look_like_a_list():
+    assert gold_of("[0, 1]", "It lies in [0, 1].") == ["[0, 1]"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("['a', 'b", "looks like a printed list"),
+        ("['a', print('b')]", "looks like a printed list"),
+        ("['a', ...]", "cut short"),
+        ("[2, 9]", "two answers or a span's offsets"),
+        ([[2, 8, "ANSWER"]], "no whole words"),
+        ([[2, 99, "ANSWER"]], "no whole words"),
+    ],
+)
+def test_a_list_that_cannot_be_read_is_never_an_answer(cell, message):
+    with pytest.raises(InputError, match=message):
+        gold_of(cell)
+
+
+def test_two_columns_for_one_role_are_named_unless_the_role_is_unused():
+    row = {"question": "q?", "context": "c", "answer": "x", "label": "easy"}
+    with pytest.raises(InputError, match="'answer' and 'label' could each be"):
+        load([row])
+    assert load([row], columns={"answers": "answer"})["label"][0] == "easy"
+    assert load([row], keep_rows=True)["label"][0] == "easy"
+
+
+def test_the_flag_for_impossible_overrules_a_plausible_answer():
+    row = {"question": "q?", "context": "c", "answer": "c"}
+    assert load([row | {"is_impossible": "TRUE"}])["answers"][0] == []
+    with pytest.raises(InputError, match="'maybe' is neither true nor false"):
+        load([row | {"is_impossible": "maybe"}])
+
+
+def test_the_text_for_no_answer_may_vary_in_case_unless_the_passage_has_it():
+    table = pd.DataFrame(
+        {"question": list("ab"), "context": "Salt has Na.", "answer": ["Na", "na."]}
+    )
+    assert load(table, no_answer_text="NA")["answers"].tolist() == [["Na"], []]
+
+
+def test_a_passage_that_a_spreadsheet_cut_short_is_refused(tmp_path):
+    path = write_xlsx(tmp_path / "q.xlsx", [ROWS[0], ["1", "q?", "x" * 32_767, "x"]])
+    with pytest.raises(InputError, match="has cut it short"):
+        load(path)
+
+
+def test_a_benchmark_is_known_by_its_content(shared):
+    squad = load(shared / "squad2" / "dev-v2.0.json.gz")
+    assert set(squad["normaliser"]) == {"squad"}
+
+    as_on_the_hub = squad[["id", "question", "context"]].assign(
+        title=squad["group"], answers=[{"text": texts} for texts in squad["answers"]]
+    )
+    assert set(load(as_on_the_hub[::-1])["normaliser"]) == {"squad"}
+    as_on_the_hub.loc[0, "question"] = "A question of my own?"
+    assert set(load(as_on_the_hub)["normaliser"]) == {"strict"}

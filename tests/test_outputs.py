@@ -57,8 +57,8 @@ def test_bad_outputs(change, message):
         evaluate_outputs(QUESTIONS, FIRST.assign(**change))
 
 
-def test_a_missing_column_names_the_option_for_outputs():
-    with pytest.raises(InputError, match="--output-column confidence=NAME"):
+def test_a_missing_column_names_the_argument():
+    with pytest.raises(InputError, match="`columns=` confidence=NAME"):
         evaluate_outputs(QUESTIONS, [{"id": 0, "answer": "x"}])
 
 
@@ -73,3 +73,32 @@ def test_compare_plots_and_certifies(cli, tmp_path):
     assert "Expected coverage: 100.0%" in done.out
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
     assert cli("compare", "q.csv", "a.csv", "--max-risk", 0.01).status == 3
+
+
+def test_one_document_certifies_only_questions_on_it(cli):
+    ids = range(40)
+    labels = pd.DataFrame({"id": ids, "question": ids, "context": "x", "gold": "x"})
+    labels.assign(title=ids).to_csv("q.csv", index=False)
+    outputs = pd.DataFrame({"id": ids, "answer": "x", "confidence": 0.8})
+    outputs.to_csv("a.csv", index=False)
+
+    command = ["compare", "q.csv", "a.csv", "--max-risk", 0.1]
+    assert cli(*command).status == 3
+    assert cli(*command, "--independent").status == 0
+    assert cli(*command, "--independent", "--level", 0.999).status == 3
+
+
+def test_an_encoding_does_not_garble_the_other_file(tmp_path):
+    labels = tmp_path / "q.csv"
+    labels.write_text("id,question,answer\n1,Who?,José\n", "cp1252")
+    outputs = tmp_path / "a.csv"
+    outputs.write_text("id,answer,confidence\n1,José,0.9\n", "utf-8")
+    result = evaluate_outputs(labels, outputs, encoding="cp1252")
+    assert result[next(iter(result.answers))]["correct"].all()
+
+
+def test_an_abstained_row_of_an_answer_sheet_is_not_no_answer():
+    questions = [{"id": "1", "question": "Who?", "answers": []}]
+    sheet = [{"id": "1", "answer": "", "status": "abstained", "confidence": 0.3}]
+    with pytest.warns(UserWarning, match="1 are abstained"):
+        evaluate_outputs(questions, sheet)

@@ -10,7 +10,7 @@ FORMATS = ["csv", "xlsx", "json", "jsonl"]
 
 
 def save_untidily(table, path):
-    """With a title, empty rows, odd headings, a byte-order mark and CRLF, as far as the format has them."""
+    """With a title, empty rows, odd headings, a byte-order mark and CRLF."""
     table = table.rename(columns=lambda name: f" {name.title()} ")
     empty = [""] * table.shape[1]
     rows = [

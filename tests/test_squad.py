@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from postabs import load, squad_scores
+from postabs import InputError, load, squad_scores
 from postabs.evaluation.squad import best_tau, scores_at_tau
 
 QUESTIONS = [
@@ -49,3 +49,14 @@ def test_equals_the_official_script(shared, cli):
         assert scores == pytest.approx(
             case["output"] or case["output_with_missing_as_empty"], abs=1e-9, rel=0
         )
+
+
+def test_predictions_for_other_questions_are_refused():
+    with pytest.raises(InputError, match="no prediction has a question's id"):
+        squad_scores(load(QUESTIONS), {"z": "red bus"})
+
+
+def test_a_users_own_questions_are_scored_strictly():
+    rows = [{"id": "a", "question": "p?", "context": "c", "answer": "1.5 GB"}]
+    assert squad_scores(load(rows), {"a": "15 GB"})["exact"] == 0
+    assert squad_scores(load(rows, normaliser="squad"), {"a": "15 GB"})["exact"] == 100

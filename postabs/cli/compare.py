@@ -1,14 +1,14 @@
 """`postabs compare`: evaluate another system's saved answers."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 import postabs
 from postabs.cli import options as o
-from postabs.errors import InputError
-from postabs.io.storage import writing_file
+from postabs.errors import InputError, argument
+from postabs.io.storage import check_output_file, writing_file
 
 
 def compare(
@@ -30,7 +30,7 @@ def compare(
     max_risk: Annotated[
         float | None, Option(help="Also certify the attempts, in order, at this risk.")
     ] = None,
-    confidence: o.Confidence = 0.95,
+    level: o.Level = 0.95,
     plot: Annotated[
         Path | None, Option(help="Draw the risk-coverage curves to this image file.")
     ] = None,
@@ -41,44 +41,54 @@ def compare(
         Option(help="ROLE=NAME names the outputs' id, answer or confidence."),
     ] = None,
     no_answer_text: o.NoAnswerText = None,
+    normaliser: o.Normaliser = None,
     encoding: o.Encoding = "utf-8",
 ) -> None:
-    """Evaluate, plot and certify another system's saved answers. No model is loaded."""
-    from postabs.experiment.result import readable
+    """Evaluate, plot and certify another system's saved answers, with no model."""
+    from postabs.data.questions import require_labels
+    from postabs.evaluation.matching import describe_rule
+    from postabs.evaluation.threshold_tests import check_promise
 
+    if plot:
+        _check_plot(plot)
+    if max_risk is not None:
+        check_promise(max_risk, level)
+    rule = o.match_rule(match)
     table = o.load_questions(
         questions,
         column,
         no_answer_text=no_answer_text,
+        normaliser=normaliser,
         encoding=encoding,
         need_context=False,
     )
-    seconds = {str(path): path for path in second or []}
-    options: dict[str, Any] = {
-        "columns": o.column_names(output_column),
-        "encoding": encoding,
-    }
-    result = postabs.evaluate_outputs(
-        table,
-        outputs,
-        seconds,
-        abstain=abstain or (),
-        match=o.match_rule(match),
-        **options,
-    )
-    print(
-        readable(result.by(by) if by else result.summary(intervals=True))
-        .drop(columns="cost")
-        .to_string()
-    )
+    require_labels(table, "grading")
+    try:
+        result = postabs.evaluate_outputs(
+            table,
+            outputs,
+            {str(path): path for path in second or []},
+            abstain=abstain or (),
+            match=rule,
+            columns=o.column_names(output_column),
+            encoding=encoding,
+        )
+    except InputError as error:
+        # What `evaluate_outputs` calls `columns` is --output-column here.
+        message = str(error).replace(argument("columns"), argument("output_columns"))
+        raise InputError(message) from None
+
+    summary = result.by(by) if by else result.summary(intervals=True)
+    print(postabs.readable(summary).drop(columns="cost").to_string())
+    print(describe_rule(table, rule))
     if plot:
-        _draw(result, plot)
+        with writing_file(plot) as scratch:
+            result.plot().figure.savefig(scratch)
     if max_risk is not None:
-        print(result.certify(max_risk, confidence))
+        print(result.certify(max_risk, level))
 
 
-def _draw(result: Any, path: Path) -> None:
+def _check_plot(path: Path) -> None:
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{path}: a plot is written as .png, .svg or .pdf")
-    with writing_file(path) as scratch:
-        result.plot().figure.savefig(scratch)
+    check_output_file(path)

@@ -23,8 +23,8 @@ def read(
     from postabs.io.sheets import check_writable
     from postabs.models.processes import is_main_process
 
-    check_writable(out)
     check_not_input(out, questions)
+    check_writable(out)
     table = o.load_questions(
         questions,
         column,

@@ -1,17 +1,22 @@
 """Loose records to the checked `questions` table."""
 
-import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from postabs.data.nested import Record
+from postabs.data.gold import means_no_answer, read_gold
+from postabs.data.groups import linked_groups
+from postabs.data.repeats import Row, asked_again, labels_conflict, pooled_answers
 from postabs.errors import InputError
-from postabs.io.cells import answer_text, cell_text
+from postabs.io.cells import cell_flag, cell_text
+from postabs.io.layout import Record
+from postabs.io.passages import pointed_digest
 
 MAX_PASSAGE_CHARACTERS = 5_000_000
+_FULL_XLSX_CELL = 32_767  # characters; Excel drops the rest of what is pasted
+
 COLUMNS = [
     "id",
     "question",
@@ -23,133 +28,194 @@ COLUMNS = [
     "normaliser",
 ]
 
-_MAX_NESTING = 8
-_BENCHMARK_ID = re.compile(r"[0-9a-f]{24}|[0-9a-f]{32}")
+
+def _text(record: Record, role: str) -> str:
+    cell = record.cells.get(role, "")
+    if isinstance(cell, str):
+        return cell
+    return cell_text(cell, f"{record.where}, {role}")
 
 
-def _gold(answers: Any, where: str, depth: int = 0) -> tuple[list[str] | None, Any]:
-    """Gold texts (None if unlabelled) and the first one's offset, from any of the usual shapes."""
-    if depth > _MAX_NESTING:
-        raise InputError(
-            f"{where}: the answers are nested more than {_MAX_NESTING} deep"
-        )
-    if isinstance(answers, dict):  # the Hub's {text: [...], answer_start: [...]}
-        if "text" not in answers:
-            raise InputError(f"{where}: an answer has no 'text'")
-        starts = np.ravel(answers.get("answer_start", []))
-        return _gold(answers["text"], where, depth + 1)[0], next(iter(starts), None)
-    if isinstance(answers, list | tuple | np.ndarray):
-        parts = [_gold(answer, where, depth + 1) for answer in answers]
-        return [text for texts, _ in parts for text in texts or []], parts[0][
-            1
-        ] if parts else None
-    text = answer_text(answers, where).strip()
-    return [text] if text else None, None
+def _offset(cell: Any) -> int:
+    """An offset is only a hint, so a malformed one is none: -1."""
+    return int(cell) if isinstance(cell, int | np.integer) else -1
 
 
-def _checked(record: Record, no_answer_texts: Collection[str]) -> Record:
-    where = record["where"]
-    row = {
-        name: cell_text(record.get(name), f"{where}, {name}")
-        for name in ("id", "question", "context", "group")
-    }
-    if not row["question"].strip():
+def _checked(record: Record, no_answer_text: str | None) -> Row:
+    where = record.where
+    question = _text(record, "question")
+    if not question.strip():
         raise InputError(f"{where}: the question is empty")
-    if len(row["context"]) > MAX_PASSAGE_CHARACTERS:
+    context = _text(record, "context")
+    if len(context) > MAX_PASSAGE_CHARACTERS:
         raise InputError(
-            f"{where}: the passage is over the limit of {MAX_PASSAGE_CHARACTERS:,} characters"
+            f"{where}: the passage is over the limit of {MAX_PASSAGE_CHARACTERS:,} "
+            "characters"
         )
-    answers, start = _gold(record.get("answers"), where)
+    if pointed_digest(context) is not None:
+        raise InputError(
+            f"{where}: the passage is written in another row; load "
+            "postabs.Review(FILE).sheet, or the original questions"
+        )
+    if len(context) == _FULL_XLSX_CELL and ".xlsx, row" in where.lower():
+        raise InputError(
+            f"{where}: the passage fills its cell, so the spreadsheet has cut it "
+            "short; keep long passages in CSV or JSON"
+        )
+
+    answers, start = read_gold(record.cells.get("answers"), context, where)
+    if answers and no_answer_text:
+        answers = [
+            text
+            for text in answers
+            if not means_no_answer(text, no_answer_text, context)
+        ]
+    flag = record.cells.get("is_impossible")
+    if flag is not None and cell_flag(flag, f"{where}, is_impossible"):
+        answers = []
+        start = -1
+    if start is None:
+        start = record.cells.get("answer_start")
+
+    key = _text(record, "id").strip()
+    group = _text(record, "group").strip()
     try:
-        "".join([*row.values(), *(answers or [])]).encode()
+        "".join([key, question, context, group, *(answers or [])]).encode()
     except UnicodeEncodeError:
         raise InputError(
             f"{where}: the text holds half of a Unicode surrogate pair"
         ) from None
-    for marker in (
-        no_answer_texts
-    ):  # some data sets append the marker to each passage, to be pointed at
-        if row["context"].rstrip().endswith(marker):
-            row["context"] = row["context"].rstrip().removesuffix(marker).rstrip()
-    start = record.get("answer_start") if start is None else start
-    checked = record | row | {"id": row["id"].strip(), "group": row["group"].strip()}
-    checked["answers"] = answers and [
-        text for text in answers if text not in no_answer_texts
-    ]
-    checked["answer_start"] = int(start) if isinstance(start, int | np.integer) else -1
-    return checked
+    return Row(
+        where, key, question, context, answers, _offset(start), group, record.others
+    )
 
 
-def _merge_labels(first: Record, repeat: Record) -> None:
-    """Repeated rows are several labels for one question. A span wins over "no answer"."""
-    if (first["question"], first["context"]) != (repeat["question"], repeat["context"]):
-        raise InputError(
-            f"{repeat['where']}: id '{repeat['id']}' is also that of another question ({first['where']})"
-        )
-    if repeat["answers"] is not None:
-        if first["answers"] is not None and bool(first["answers"]) != bool(
-            repeat["answers"]
-        ):
-            first["conflict"] = True
-        first["answers"] = [*(first["answers"] or []), *repeat["answers"]]
+def _read_rows(records: Iterable[Record], no_answer_text: str | None) -> list[Row]:
+    """The checked rows, with their passages numbered."""
+    rows = []
+    first_rows: dict[Any, Row] = {}  # by passage
+    for record in records:
+        row = _checked(record, no_answer_text)
+        # Questions with no passage have nothing in common but their own text.
+        passage = row.context if row.context.strip() else (row.context, row.question)
+        row.passage_id = len(first_rows)
+        first = first_rows.setdefault(passage, row)
+        row.passage_id = first.passage_id
+        row.context = first.context  # so 500 questions hold their document once
+        row.group = row.group or f"passage {row.passage_id}"
+        rows.append(row)
+    return rows
+
+
+def _cut_marker(rows: list[Row], marker: str) -> None:
+    """Some data sets end every passage with their "no answer" text, to point at."""
+    passages = {}
+    for row in rows:
+        if row.context in passages:
+            continue
+        whole = row.context.rstrip()
+        before = whole.removesuffix(marker)
+        if not before[-1:].isspace():  # then it is the passages' own text
+            return
+        passages[row.context] = before.rstrip()
+    for row in rows:
+        row.context = passages[row.context]
+
+
+def _identity(row: Row) -> Any:
+    return row.id or (row.question, row.passage_id)
+
+
+def _by_question(rows: list[Row]) -> dict[Any, list[Row]]:
+    """All the rows of each distinct question."""
+    questions: dict[Any, list[Row]] = {}
+    for row in rows:
+        same = questions.setdefault(_identity(row), [])
+        same.append(row)
+        first = same[0]
+        if row.question != first.question or row.passage_id != first.passage_id:
+            raise InputError(
+                f"{row.where}: id '{row.id}' is also that of another question "
+                f"({first.where})"
+            )
+    return questions
+
+
+def _pool_labels(same: list[Row], each_counts: bool) -> None:
+    """Give the rows that will stand for a question all of its gold answers."""
+    answers = pooled_answers(same)
+    same[0].answers = answers
+    if each_counts:
+        distinct = answers and list(dict.fromkeys(answers))
+        for row in same:
+            row.answers = distinct
+
+
+def _free_id(number: int, taken: Collection[Any]) -> str:
+    key = str(number)
+    while key in taken:
+        key = f"_{key}"
+    return key
+
+
+def _as_table(rows: list[Row]) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {
+            "id": [row.id for row in rows],
+            "question": [row.question for row in rows],
+            # As objects, because a column of text would copy each passage.
+            "context": pd.Series([row.context for row in rows], dtype=object),
+            "answers": pd.Series([row.answers for row in rows], dtype=object),
+            "answer_start": [row.answer_start for row in rows],
+            "passage_id": [row.passage_id for row in rows],
+            "group": [row.group for row in rows],
+            "normaliser": "strict",
+        }
+    )
+    others = [row.others for row in rows]
+    if any(others):
+        renamed = {name: f"{name}_input" for name in COLUMNS}
+        table = table.join(pd.DataFrame(others).rename(columns=renamed))
+    return table
 
 
 def questions_table(
     records: Iterable[Record],
     name: str,
     *,
-    benchmark_layout: bool = False,
-    no_answer_texts: Collection[str] = (),
+    no_answer_text: str | None = None,
     keep_rows: bool = False,
 ) -> pd.DataFrame:
-    """One row a question; with `keep_rows`, one row a record, repeats included."""
-    rows: list[Record] = []
-    seen: dict[Any, Record] = {}
-    passages: dict[str, tuple[str, int]] = {}
-    for record in records:
-        row: Record = _checked(record, no_answer_texts) | {"conflict": False}
-        passage = row["context" if "context" in record else "question"]
-        # Equal passages share one string, so 500 questions on a document hold it once.
-        row["context"], row["passage_id"] = passages.setdefault(
-            passage, (row["context"], len(passages))
-        )
-        row["group"] = row["group"] or f"passage {row['passage_id']}"
-        first = seen.setdefault(row["id"] or (row["question"], row["passage_id"]), row)
-        if first is row:
-            row["number"] = str(len(seen))
-        else:
-            _merge_labels(first, row)
-        if first is row or keep_rows:
-            rows.append(row | {"first": first} if first is not row else row)
+    """One row for each time a question was asked; with `keep_rows`, for each record."""
+    rows = _read_rows(records, no_answer_text)
     if not rows:
         raise InputError(f"{name}: holds no questions")
+    if no_answer_text:
+        _cut_marker(rows, no_answer_text)
+
+    questions = _by_question(rows)
+    repeated = [same for same in questions.values() if len(same) > 1]
+    conflicts = sum(map(labels_conflict, repeated))
+    is_log = bool(repeated) and not keep_rows and asked_again(list(questions.values()))
+    for same in repeated:
+        _pool_labels(same, each_counts=is_log and not same[0].id)
+
+    counts = []  # for each row, whether it is a question of its own
+    number = 0
     for row in rows:
-        row["id"] = (
-            row["id"] or row.get("first", row)["id"] or _free_id(row["number"], seen)
-        )
+        first = questions[_identity(row)][0]
+        counts.append(row is first or (is_log and not row.id))
+        if counts[-1]:
+            number += 1
+            row.id = row.id or _free_id(number, questions)
+        else:
+            row.id = first.id
 
-    benchmark = benchmark_layout and all(
-        _BENCHMARK_ID.fullmatch(row["id"]) for row in rows
-    )
-    columns = {name: [row.get(name) for row in rows] for name in COLUMNS}
-    shared = {
-        name: pd.Series(columns[name], dtype=object) for name in ("context", "answers")
-    }
-    table = pd.DataFrame(
-        columns | shared | {"normaliser": "squad" if benchmark else "strict"}
-    )
-    if any(others := [row.get("others", {}) for row in rows]):
-        table = table.join(
-            pd.DataFrame(others).rename(
-                columns={name: f"{name}_input" for name in COLUMNS}
-            )
-        )
-    table.attrs = {
-        "name": name,
-        "conflicting_labels": sum(row["conflict"] for row in seen.values()),
-    }
+    table = _as_table(rows)
+    table["group"] = linked_groups(table)
+    if repeated and not keep_rows:
+        table = table[counts].reset_index(drop=True)
+    table.attrs = {"name": name, "conflicting_labels": conflicts}
+    if no_answer_text:
+        table.attrs["no_answer_text"] = no_answer_text
     return table
-
-
-def _free_id(number: str, taken: Collection[Any]) -> str:
-    return number if number not in taken else _free_id(f"_{number}", taken)

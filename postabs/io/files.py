@@ -1,4 +1,4 @@
-"""Bytes on disk to JSON values or a grid of text cells."""
+"""Bytes on disk to JSON values or a grid of cells."""
 
 import csv
 import gzip
@@ -15,16 +15,15 @@ from typing import Any
 
 import pandas as pd
 
-from postabs.errors import InputError
+from postabs.errors import InputError, argument
 
 Grid = Callable[[], Iterator[list[Any]]]  # each call reads the rows from the top
 
 MAX_FILE_BYTES = 2**30
+_BYTES_AT_ONCE = 2**20
 _DELIMITERS = ",;\t|"
-_FORMAT_MARKUP = re.compile(
-    r'\[\$([^]-]*)[^]]*\]|[_*].|["\\]'
-)  # quotes, padding and locale
-_GROUPED = re.compile(r"([$£€¥]?) *#,##0(?:\.(0+))?( ?[$£€¥])?")
+_FORMAT_MARKUP = re.compile(r'\[\$([^]-]*)[^]]*\]|[_*].|["\\]')  # locale, padding
+_THOUSANDS_FORMAT = re.compile(r"([$£€¥]?) *#,##0(?:\.(0+))?( ?[$£€¥])?")
 _DAMAGE = (
     EOFError,
     ValueError,
@@ -43,14 +42,15 @@ def suffix(path: Path) -> str:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Turn the ways in which a file can be missing or damaged into one line that names it."""
+    """Turn a missing or damaged file's error into one line that names the file."""
     try:
         yield
     except InputError:
         raise
     except UnicodeError as error:
         raise InputError(
-            f"{path}: wrong text encoding ({error}); name the right one with --encoding"
+            f"{path}: wrong text encoding ({error}); name the right one with "
+            f"{argument('encoding')}"
         ) from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
@@ -61,35 +61,62 @@ def reading(path: Path) -> Iterator[None]:
 def _check_size(path: Path, size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(
-            f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB unpacked; split it"
+            f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB unpacked; "
+            "split it"
         )
 
 
+def _read_bytes(path: Path) -> bytearray:
+    _check_size(path, path.stat().st_size)
+    is_packed = path.suffix.lower() == ".gz"
+    content = bytearray()
+    # In pieces, because one `read` up to the limit would allocate all of it.
+    with gzip.open(path) if is_packed else path.open("rb") as file:
+        while piece := file.read(_BYTES_AT_ONCE):
+            content += piece
+            _check_size(path, len(content))
+    return content
+
+
+def _is_utf8(content: bytearray) -> bool:
+    # UTF-16 and ISO 2022 can pass for UTF-8, but for their NUL and escape bytes.
+    if b"\x00" in content or b"\x1b" in content:
+        return False
+    return content.decode("utf-8", "ignore").encode() == content
+
+
 def read_text(path: Path, encoding: str = "utf-8") -> str:
+    """A file's text. `encoding` is for a file that is not UTF-8.
+
+    One command reads several files with one `encoding`, and some of them, such as
+    our own sheets, are UTF-8 whatever the others are.
+    """
     with reading(path):
-        _check_size(path, path.stat().st_size)
-        with (
-            gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file
-        ):
-            content = file.read(MAX_FILE_BYTES + 1)
-        _check_size(path, len(content))
+        content = _read_bytes(path)
+        if encoding != "utf-8" and _is_utf8(content):
+            encoding = "utf-8"
         return content.decode(encoding).removeprefix("\ufeff")
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+    """The value in `text`, which starts on `first_line` of the file."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
         cause = error.msg
         if cause == "Extra data":
             cause += "; a file with an object on each line is named .jsonl"
-        raise InputError(
-            f"{path}, line {first_line + error.lineno - 1}: not JSON ({cause})"
-        ) from None
+        line = first_line + error.lineno - 1
+        raise InputError(f"{path}, line {line}: not JSON ({cause})") from None
     except RecursionError:
         raise InputError(
             f"{path}, line {first_line}: JSON is nested too deeply"
         ) from None
+
+
+def read_json(path: Path, encoding: str = "utf-8") -> Any:
+    """The one value of a JSON file."""
+    return parse_json(read_text(path, encoding), path)
 
 
 def json_lines(text: str, path: Path) -> Iterator[tuple[str, Any]]:
@@ -99,71 +126,108 @@ def json_lines(text: str, path: Path) -> Iterator[tuple[str, Any]]:
             yield f"{path}, line {number}", parse_json(line.rstrip(), path, number)
 
 
+def _swallows_rows(row: list[str], delimiter: str, width: int) -> bool:
+    """Whether each line of this row is a whole row, joined by two stray quotes."""
+    lines = re.split(r"[\r\n]+", delimiter.join(row))
+    # In prose, a space follows a comma or a semicolon.
+    between_cells = re.compile(re.escape(delimiter) + "(?! )")
+    widths = {len(between_cells.split(line)) for line in lines}
+    return len(lines) > 1 and width > 1 and widths == {width}
+
+
+def _csv_rows(text: str, path: Path, delimiter: str) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    width = 0
+    first_line = 1
+    try:
+        for row in reader:
+            has_line_break = reader.line_num > first_line
+            if has_line_break and _swallows_rows(row, delimiter, width):
+                raise InputError(
+                    f"{path}, lines {first_line} to {reader.line_num}: these are "
+                    "either several rows or, by their quotation marks, one; quote "
+                    'each cell that holds a mark and double the mark (""), or save '
+                    "the table as .xlsx"
+                )
+            if len(row) > width:
+                width = len(row)
+            first_line = reader.line_num + 1
+            yield row
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {reader.line_num}: a quotation mark is out of place "
+            f"({error})"
+        ) from None
+
+
 def csv_grids(path: Path, encoding: str) -> list[Grid]:
-    """The file's rows under each usual delimiter. The right one is the one that yields a header."""
+    """The file's rows under each usual delimiter. The right one yields a header."""
     text = read_text(path, encoding)
     csv.field_size_limit(MAX_FILE_BYTES)
-
-    def rows(delimiter: str) -> Iterator[list[str]]:
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, strict=True
-        )
-        try:
-            yield from reader
-        except csv.Error as error:
-            raise InputError(
-                f"{path}, line {reader.line_num}: a quotation mark is out of place ({error})"
-            ) from None
-
-    return [partial(rows, delimiter) for delimiter in _DELIMITERS]
+    return [partial(_csv_rows, text, path, delimiter) for delimiter in _DELIMITERS]
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
+    """A Parquet file's table, unless it is too large once unpacked."""
     from pyarrow import parquet
 
     with reading(path):
         about = parquet.read_metadata(path)
-        _check_size(
-            path,
-            sum(
-                about.row_group(n).total_byte_size for n in range(about.num_row_groups)
-            ),
-        )
+        parts = map(about.row_group, range(about.num_row_groups))
+        _check_size(path, sum(part.total_byte_size for part in parts))
         return pd.read_parquet(path)
 
 
 class Formatted(float):
-    """A spreadsheet stores a typed 45% as 0.45 and a format. `text` is what the person typed."""
+    """A spreadsheet stores 45% as 0.45 and a format. `text` is what was typed."""
 
     text: str
 
 
 def _as_typed(value: float, number_format: str) -> str | None:
-    """For the formats that typing sets: a percentage, or thousands with or without a currency."""
-    style = _FORMAT_MARKUP.sub(
-        lambda markup: markup[1] or "", number_format.partition(";")[0]
-    ).strip()
+    """For the formats that typing sets: a percentage, thousands or a currency."""
+    for_positive, _, for_negative = number_format.partition(";")
+    style = _FORMAT_MARKUP.sub(lambda markup: markup[1] or "", for_positive).strip()
     if style.endswith("%"):
         return f"{100 * value:.12g}%"
-    if parts := _GROUPED.fullmatch(style):
-        before, decimals, after = parts.groups("")
-        if round(value, len(decimals)) == value:  # no digit may be lost
-            return f"{'-' if value < 0 else ''}{before}{abs(value):,.{len(decimals)}f}{after}"
-    return None
+    parts = _THOUSANDS_FORMAT.fullmatch(style)
+    if not parts:
+        return None
+    before, decimals, after = parts.groups("")
+    if round(value, len(decimals)) != value:  # no digit may be lost
+        return None
+    amount = f"{before}{abs(value):,.{len(decimals)}f}{after}"
+    if value >= 0:
+        return amount
+    return f"({amount})" if "(" in for_negative else f"-{amount}"
 
 
 def _cell_value(cell: Any) -> Any:
-    if type(cell.value) in (int, float) and (
-        text := _as_typed(cell.value, cell.number_format)
-    ):
-        number = Formatted(cell.value)
-        number.text = text
-        return number
-    return cell.value
+    if type(cell.value) not in (int, float):
+        return cell.value
+    text = _as_typed(cell.value, cell.number_format)
+    if text is None:
+        return cell.value
+    number = Formatted(cell.value)
+    number.text = text
+    return number
 
 
 def _sheet_rows(sheet: Any) -> Iterator[list[Any]]:
-    return (list(map(_cell_value, row)) for row in sheet.iter_rows())
+    """A cell that is merged down several rows belongs to each of them."""
+    merged: dict[int, list[Any]] = {}  # by row, the merged cells that reach into it
+    for area in sheet.merged_cells.ranges:
+        top = sheet.cell(area.min_row, area.min_col)
+        for number in range(area.min_row + 1, area.max_row + 1):
+            merged.setdefault(number, []).append(top)
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        row = list(map(_cell_value, cells))
+        # With no cell of its own, this is only the lower part of a tall row.
+        if number in merged and any(value is not None for value in row):
+            for top in merged[number]:
+                row[top.column - 1] = _cell_value(top)
+        yield row
 
 
 def xlsx_grids(path: Path) -> list[Grid]:

@@ -4,18 +4,18 @@ import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from postabs.errors import InputError
+from postabs.errors import InputError, argument
 from postabs.io import files
 from postabs.io.cells import is_missing
 
-Record = dict[str, Any]  # one row's cells by role
 Rows = Iterable[tuple[str, Any]]  # each row's place, and its cells by column name
-Aliases = Mapping[str, tuple[str, ...]]
+Aliases = Mapping[str, tuple[str, ...]]  # by role, the names that its column may have
 
 ID_NAMES = ("id", "qid", "question id")
 QUESTION_COLUMNS: Aliases = {
@@ -30,14 +30,28 @@ QUESTION_COLUMNS: Aliases = {
         "gold answers",
         "answer text",
         "label",
+        "ground truth",
+        "ground truths",
     ),
     "answer_start": ("answer start",),
+    "is_impossible": ("is impossible",),
     "group": ("group", "title", "article", "document id", "doc id"),
 }
 _HEADER_WITHIN = 20  # rows
+_COLUMNS_ARGUMENT = argument("columns")
+
+
+@dataclass(slots=True)
+class Record:
+    """One row of a source: its place, its cells by role, and its other cells."""
+
+    where: str
+    cells: dict[str, Any]
+    others: dict[Any, Any]
 
 
 def plain_name(name: Any) -> str:
+    """A column's name without its case and its kind of spacing."""
     return re.sub(r"[\s_-]+", " ", str(name)).strip().casefold()
 
 
@@ -46,54 +60,105 @@ def _blank(cell: Any) -> bool:
 
 
 class Layout:
-    """Which columns are wanted, under what names. `chosen` overrides the usual names; "" ignores a role."""
+    """Which columns are wanted, and under what names.
+
+    Args:
+        aliases: By role, the usual names of its column, as `plain_name` gives them.
+        required: The roles that a table must have.
+        chosen: By role, the name that the user gave. The empty name ignores a role.
+        option: The argument by which a user names a column, for advice in errors.
+        unused: Roles that change no result, so two columns may well fit one.
+
+    Attributes:
+        roles: By role, the column that fills it in the header that was last accepted.
+    """
 
     def __init__(
         self,
         aliases: Aliases,
         required: tuple[str, ...],
         chosen: Mapping[str, str] | None = None,
-        option: str | None = "--column",
+        option: str | None = _COLUMNS_ARGUMENT,
+        unused: Collection[str] = (),
     ) -> None:
-        chosen, self.option = chosen or {}, option
-        if unknown := set(chosen) - set(aliases):
-            raise InputError(
-                f"no column can serve as '{unknown.pop()}': choose from {', '.join(aliases)}"
-            )
-        taken = set(map(plain_name, chosen.values()))
-        self.aliases = {
-            role: tuple(name for name in names if name not in taken)
-            for role, names in aliases.items()
-        }
-        self.aliases |= {
-            role: (plain_name(name),) if name else () for role, name in chosen.items()
-        }
-        self.required = {*required, *(role for role, name in chosen.items() if name)}
+        self.chosen = dict(chosen or {})
+        self.option = option
+        self.unused = unused
+        self.roles: dict[str, Any] = {}
+        self.required = set(required)
+
+        taken = set(map(plain_name, self.chosen.values()))
+        self.aliases = {}
+        for role, names in aliases.items():
+            self.aliases[role] = tuple(name for name in names if name not in taken)
+        for role, name in self.chosen.items():
+            if role not in aliases:
+                raise InputError(
+                    f"no column can serve as '{role}': choose from {', '.join(aliases)}"
+                )
+            self.aliases[role] = (plain_name(name),) if name else ()
+            if name:
+                self.required.add(role)
+
+    def _fitting(self, header: Iterable[Any]) -> dict[str, list[Any]]:
+        """By role, the columns that could fill it, in the order of its aliases."""
+        columns: dict[str, list[Any]] = {}
+        for name in header:
+            columns.setdefault(plain_name(name), []).append(name)
+        fitting: dict[str, list[Any]] = {}
+        for role, names in self.aliases.items():
+            for name in names:
+                if name in columns:
+                    fitting.setdefault(role, []).extend(columns[name])
+        return fitting
 
     def find(self, header: Iterable[Any]) -> dict[str, Any]:
-        """Role to column, for the roles that the header has. Earlier aliases win."""
-        columns = {plain_name(name): name for name in header}
-        found = {
-            role: [columns[name] for name in names if name in columns]
-            for role, names in self.aliases.items()
-        }
-        return {role: names[0] for role, names in found.items() if names}
+        """By role, the first column that could fill it. Nothing is refused."""
+        return {role: columns[0] for role, columns in self._fitting(header).items()}
 
     def fit(self, header: Iterable[Any]) -> tuple[bool, int]:
         """Whether a row has every required column, and how many of the wanted ones."""
-        return self.required <= set(found := self.find(header)), len(found)
+        roles = set(self._fitting(header))
+        return self.required <= roles, len(roles)
 
     def require(self, header: Iterable[Any], where: str) -> dict[str, Any]:
-        found = self.find(header := list(header))
-        if missing := sorted(self.required - set(found)):
-            seen = ", ".join(repr(str(name)[:30]) for name in header[:20]) or "nothing"
-            advice = (
-                f"; name it with {self.option} {missing[0]}=NAME" if self.option else ""
-            )
-            raise InputError(
-                f"{where}: no '{self.aliases[missing[0]][0]}' column among {seen}{advice}"
-            )
-        return found
+        """Each role's column, unless one is missing or two could fill one role."""
+        header = list(header)
+        fitting = self._fitting(header)
+        missing = sorted(self.required - set(fitting))
+        if missing:
+            raise self._lacks(missing[0], header, where)
+        for role, columns in fitting.items():
+            if len(columns) > 1 and role not in self.unused:
+                raise self._has_two(role, columns, where)
+        self.roles = {role: columns[0] for role, columns in fitting.items()}
+        return self.roles
+
+    def _lacks(self, role: str, header: list[Any], where: str) -> InputError:
+        name = next(iter(self.aliases[role]), role)
+        seen = ", ".join(repr(str(column)[:30]) for column in header[:20])
+        message = f"{where}: no '{name}' column among {seen or 'nothing'}"
+        if self.option:
+            message += f"; name it with {self.option} {role}=NAME"
+        return InputError(message)
+
+    def _has_two(self, role: str, columns: list[Any], where: str) -> InputError:
+        names = " and ".join(f"'{column}'" for column in columns)
+        message = f"{where}: the columns {names} could each be the {role}"
+        if self.option:
+            message += f"; choose one with {self.option} {role}=NAME"
+        return InputError(message)
+
+    def _refuse_nested(self, row: dict[Any, Any], where: str) -> None:
+        """Naming a column cannot help if the fields lie inside another field."""
+        if self.fit(row)[0]:
+            return
+        for name, cell in row.items():
+            if isinstance(cell, dict) and self.fit(cell)[0]:
+                raise InputError(
+                    f"{where}: the fields are nested inside '{name}'; export a flat "
+                    "table, such as Label Studio's JSON-MIN"
+                )
 
     def matched(
         self, rows: Rows
@@ -103,79 +168,135 @@ class Layout:
         for where, row in rows:
             if not isinstance(row, dict):
                 raise InputError(f"{where}: expected an object with named fields")
-            if not all(map(_blank, row.values())):
-                if header != list(row):
-                    header, roles = list(row), self.require(row, where)
-                yield where, row, roles
+            if all(map(_blank, row.values())):
+                continue
+            if header != list(row):  # in JSON, each row has its own
+                header = list(row)
+                self._refuse_nested(row, where)
+                roles = self.require(header, where)
+            yield where, row, roles
 
     def records(self, rows: Rows, also_keep: Collection[str] = ()) -> Iterator[Record]:
-        """Cells by role. Under `others` are the remaining columns, and those of the roles in `also_keep`."""
+        """Each row by role. The columns of `also_keep` stay among the others too."""
+        previous = None
         for where, row, roles in self.matched(rows):
-            used = [name for role, name in roles.items() if role not in also_keep]
-            others = {name: cell for name, cell in row.items() if name not in used}
-            yield {role: row[name] for role, name in roles.items()} | {
-                "where": where,
-                "others": others,
-            }
+            if roles is not previous:
+                previous = roles
+                used = {roles[role] for role in roles if role not in also_keep}
+                rest = [name for name in row if name not in used]
+            cells = {role: row[name] for role, name in roles.items()}
+            yield Record(where, cells, {name: row[name] for name in rest})
 
 
 def frame_rows(frame: pd.DataFrame, name: str) -> Rows:
-    cells = frame.astype(object).itertuples(index=False, name=None)
-    return (
-        (f"{name}, row {n}", dict(zip(frame.columns, row, strict=True)))
-        for n, row in enumerate(cells, 1)
-    )
+    """A DataFrame's rows. Ids that were made its index are a column again."""
+    index = frame.index.name
+    if plain_name(index) in ID_NAMES and index not in frame:
+        frame = frame.reset_index()
+    header = list(frame.columns)
+    rows = frame.astype(object).itertuples(index=False, name=None)
+    for number, cells in enumerate(rows, 1):
+        yield f"{name}, row {number}", dict(zip(header, cells, strict=True))
 
 
 def list_rows(items: Any, name: str) -> Rows:
+    """The rows of a list of dicts."""
     if not isinstance(items, list):
         raise InputError(f"{name}: expected a list of rows")
     return ((f"{name}, item {number}", item) for number, item in enumerate(items, 1))
 
 
-def _header(grid: files.Grid, layout: Layout) -> tuple[int, list[Any]]:
-    """The early row that names the most columns, and its number. A title such as "Questions" names one."""
+def _keyed_rows(document: dict[str, Any], name: str) -> Rows:
+    """An object from id to a row, or to a list of rows with the best first."""
+    for key, row in document.items():
+        if isinstance(row, list) and row:
+            row = row[0]
+        if isinstance(row, dict) and set(map(plain_name, row)).isdisjoint(ID_NAMES):
+            row = {"id": key} | row
+        yield f"{name}, key '{key}'", row
+
+
+def json_rows(document: Any, layout: Layout, name: str) -> Rows:
+    """The rows of a table in JSON, in any of the shapes that pandas writes."""
+    if not isinstance(document, dict):
+        return list_rows(document, name)
+    data = document.get("data")
+    with files.reading(Path(name)):
+        if isinstance(data, list) and isinstance(document.get("columns"), list):
+            frame = pd.DataFrame(data, columns=document["columns"], dtype=object)
+            return frame_rows(frame, name)
+        if isinstance(data, list):
+            return list_rows(data, name)
+        if not all(isinstance(part, dict | list) for part in document.values()):
+            raise InputError(
+                f"{name}: expected a list of rows, each an object with "
+                + ", ".join(sorted(layout.required))
+            )
+        if layout.fit(document)[1]:  # the keys are the columns
+            return frame_rows(pd.DataFrame(document, dtype=object), name)
+    return _keyed_rows(document, name)
+
+
+@dataclass
+class _Table:
+    """A grid, and the row that is most like its header."""
+
+    grid: files.Grid
+    header_row: int  # counted from 1
+    header: list[Any]
+
+
+def _find_table(grid: files.Grid, layout: Layout) -> _Table:
+    """The header names the most columns. A title such as "Questions" names one."""
     early = []
     with suppress(InputError):  # quotes make no sense under the wrong delimiter
-        for row in itertools.islice(grid(), _HEADER_WITHIN):
-            early.append(row)
-    return max(
-        enumerate(early, 1),
-        key=lambda numbered: layout.fit(numbered[1]),
-        default=(1, []),
-    )
+        for number, row in enumerate(itertools.islice(grid(), _HEADER_WITHIN), 1):
+            early.append(_Table(grid, number, row))
+    empty = _Table(grid, 1, [])
+    return max(early, key=lambda table: layout.fit(table.header), default=empty)
+
+
+def _column_names(table: _Table, path: Path) -> list[str]:
+    names = ["" if _blank(cell) else str(cell).strip() for cell in table.header]
+    seen = set()
+    for name in map(plain_name, filter(None, names)):
+        if name in seen:
+            raise InputError(
+                f"{path}, row {table.header_row}: two columns are named '{name}'"
+            )
+        seen.add(name)
+    return names
 
 
 def _grid_rows(grids: list[files.Grid], layout: Layout, path: Path) -> Rows:
-    """The rows of the grid with the best header: one of a workbook's sheets, or a text's delimiters."""
-    found = [(*_header(grid, layout), grid) for grid in grids]
-    top, header, grid = max(found, key=lambda table: layout.fit(table[1]))
-    layout.require([cell for cell in header if not _blank(cell)], str(path))
-    if (
-        files.suffix(path) == ".xlsx"
-        and (sheets := sum(layout.fit(row)[0] for _, row, _ in found)) > 1
-    ):
+    """The rows of the grid with the best header, among sheets or delimiters."""
+    tables = [_find_table(grid, layout) for grid in grids]
+    table = max(tables, key=lambda table: layout.fit(table.header))
+    names = _column_names(table, path)
+    layout.require(filter(None, names), str(path))
+    complete = sum(layout.fit(table.header)[0] for table in tables)
+    if files.suffix(path) == ".xlsx" and complete > 1:
         raise InputError(
-            f"{path}: {sheets} sheets hold such a table; keep one in the file"
+            f"{path}: {complete} sheets hold such a table; keep one in the file"
         )
-    names = ["" if _blank(cell) else str(cell).strip() for cell in header]
-    plain = [plain_name(name) for name in names if name]
-    if repeated := [name for name in plain if plain.count(name) > 1]:
-        raise InputError(f"{path}, row {top}: two columns are named '{repeated[0]}'")
-    for number, cells in itertools.islice(enumerate(grid(), 1), top, None):
-        if not all(map(_blank, cells[len(names) :])):
+
+    place = f"{path}, row "
+    below = itertools.islice(table.grid(), table.header_row, None)
+    for number, cells in enumerate(below, table.header_row + 1):
+        if cells == table.header:  # files that were pasted together repeat it
+            continue
+        if len(cells) > len(names) and not all(map(_blank, cells[len(names) :])):
             raise InputError(
-                f"{path}, row {number}: more cells than the header has; quote text that holds the delimiter"
+                f"{place}{number}: more cells than the header has; quote text that "
+                "holds the delimiter"
             )
-        if cells != header:  # files pasted together repeat it
-            row = dict(itertools.zip_longest(names, cells[: len(names)], fillvalue=""))
-            yield (
-                f"{path}, row {number}",
-                {name: cell for name, cell in row.items() if name},
-            )
+        row = dict(itertools.zip_longest(names, cells, fillvalue=""))
+        row.pop("", None)  # the columns with no name
+        yield f"{place}{number}", row
 
 
 def file_rows(path: Path, layout: Layout, encoding: str = "utf-8") -> Rows:
+    """The rows of a file, in the format that its extension names."""
     match files.suffix(path):
         case ".csv" | ".tsv" | ".txt":
             return _grid_rows(files.csv_grids(path, encoding), layout, path)
@@ -184,9 +305,7 @@ def file_rows(path: Path, layout: Layout, encoding: str = "utf-8") -> Rows:
         case ".parquet":
             return frame_rows(files.read_parquet(path), str(path))
         case ".json":
-            return list_rows(
-                files.parse_json(files.read_text(path, encoding), path), str(path)
-            )
+            return json_rows(files.read_json(path, encoding), layout, str(path))
         case ".jsonl" | ".ndjson":
             return files.json_lines(files.read_text(path, encoding), path)
     raise InputError(
@@ -195,10 +314,14 @@ def file_rows(path: Path, layout: Layout, encoding: str = "utf-8") -> Rows:
 
 
 def source_rows(source: Any, layout: Layout, encoding: str = "utf-8") -> Rows:
+    """The rows of a file, a DataFrame or a list of dicts."""
     if isinstance(source, str | Path):
         return file_rows(Path(source), layout, encoding)
-    return (
-        frame_rows(source, "table")
-        if isinstance(source, pd.DataFrame)
-        else list_rows(source, "table")
-    )
+    if isinstance(source, pd.DataFrame):
+        return frame_rows(source, "table")
+    return list_rows(source, "table")
+
+
+def source_name(source: Any) -> str:
+    """How errors name a source of rows."""
+    return str(source) if isinstance(source, str | Path) else "table"
