@@ -16,7 +16,7 @@ from postabs.io.partial import partial_folder as partial_folder
 from postabs.io.replacing import move_over, scratch_beside
 
 MANIFEST = "postabs.json"
-FORMAT = 1
+FORMATS = {"system": 2}  # the version that each kind is written in; by default 1
 
 
 def fingerprint(*parts: Any) -> str:
@@ -69,10 +69,11 @@ def read_manifest(folder: Path, kind: str | None = None) -> dict[str, Any]:
     with using_manifest(folder):
         manifest = json.loads(path.read_text(encoding="utf-8"), object_hook=section)
         found = manifest["kind"]
-        if manifest["format"] > FORMAT:
+        newest = FORMATS.get(found, 1)
+        if manifest["format"] > newest:
             raise InputError(
                 f"{folder}: format {manifest['format']} needs a newer postabs "
-                f"(this one reads up to {FORMAT})"
+                f"(this one reads up to {newest})"
             )
     if kind and found != kind:
         raise InputError(f"{folder}: holds a {found}, not a {kind}")
@@ -157,7 +158,7 @@ def _write_manifest(folder: Path, kind: str, manifest: dict[str, Any]) -> None:
         shutil.rmtree(notes)  # the manifest's checksums take the place of receipts
     header = {
         "kind": kind,
-        "format": FORMAT,
+        "format": FORMATS.get(kind, 1),
         "postabs": __version__,
         "files": sorted(path.name for path in folder.iterdir()),
         "checksums": {name: file_checksum(folder / name) for name in _files_in(folder)},
