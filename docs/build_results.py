@@ -8,8 +8,8 @@ import pandas as pd
 
 import postabs
 from postabs import tables
+from postabs.evaluation.metrics import readable
 from postabs.evaluation.simulation import simulate
-from postabs.experiment.result import readable
 
 HERE = Path(__file__).parent
 UNITS = {"questions": "id", "passages": "passage_id", "articles": "group"}
@@ -32,21 +32,21 @@ def markdown(table: pd.DataFrame, digits: int = 1) -> str:
 
 
 def beside_the_paper(runs: tables.Runs, method: str) -> pd.DataFrame:
-    """Tables 1 and 5: a row for each set and source, with coverage / risk / given risk in each cell."""
+    """Tables 1 and 5: a row for each set and source, with coverage / risk / reader risk in each cell."""
     sources = {
         "here": tables.by_threshold(runs, method),
         "paper": tables.published("thresholds").loc[method],
     }
     both = pd.concat(sources, names=["source"]).swaplevel(0, 1)
     shown = both["coverage"].map("{:.1f}".format) + both["risk"].map(" / {:.1f}".format)
-    shown += both["given risk at new coverage"].map(" / {:.1f}".format)
+    shown += both["reader risk at new coverage"].map(" / {:.1f}".format)
     return shown.unstack().reindex(list(runs), level="set")
 
 
 def summaries(runs: tables.Runs, *methods: str) -> pd.DataFrame:
     """Of methods and sequences, on the questions that all of their stages scored."""
     stages = dict.fromkeys(
-        stage for method in methods for stage in method.split("+") if stage != "maxprob"
+        stage for method in methods for stage in method.split("+") if stage != "reader"
     )
     results = {name: run.result(*stages) for name, run in runs.items()}
     parts = {

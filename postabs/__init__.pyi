@@ -12,6 +12,10 @@ from .errors import CannotCertify as CannotCertify
 from .errors import InputError as InputError
 from .evaluation.certificate import Certificate as Certificate
 from .evaluation.matching import grade as grade
+from .evaluation.metrics import METRICS as METRICS
+from .evaluation.metrics import Measured as Measured
+from .evaluation.metrics import Metric as Metric
+from .evaluation.metrics import readable as readable
 from .evaluation.selective import Stage as Stage
 from .evaluation.selective import total_improvement as total_improvement
 from .evaluation.squad import scores_at_tau as scores_at_tau
@@ -20,11 +24,10 @@ from .evaluation.squad import squad_scores as squad_scores
 from .evaluation.squad import tau_table as tau_table
 from .evaluation.threshold_tests import risk_bound as risk_bound
 from .experiment.compare import evaluate_outputs as evaluate_outputs
+from .experiment.record import Run as Run
+from .experiment.record import load_runs as load_runs
 from .experiment.result import Result as Result
 from .experiment.result import evaluate as evaluate
-from .experiment.result import readable as readable
-from .experiment.runs import Run as Run
-from .experiment.runs import load_runs as load_runs
 from .experiment.runs import run as run
 from .io.sheets import write_table as write_table
 from .methods.base import Method as Method
@@ -38,6 +41,7 @@ from .methods.learned.calibrator import Calibrator as Calibrator
 from .methods.learned.reranker import Reranker as Reranker
 from .methods.merge import Merge as Merge
 from .methods.retop import REToP as REToP
+from .models.any_reader import AnyReader as AnyReader
 from .models.reader import Reader as Reader
 from .models.training.train_reader import reader_examples as reader_examples
 from .models.training.train_reader import train_reader as train_reader

@@ -1,96 +1,163 @@
-"""Tables across runs, as the paper lays them out, and the paper's own figures to set beside them."""
+"""Tables across runs, as the paper lays them out, and the paper's own figures.
+
+Each takes `runs`, a dict of `Run` by name, such as `postabs.load_runs()` returns.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from postabs.experiment.result import GIVEN, PAPER_THRESHOLDS, Result
-from postabs.experiment.runs import Run
+from postabs.errors import InputError
+from postabs.experiment.answers import READER
+from postabs.experiment.record import Run
+from postabs.experiment.result import PAPER_THRESHOLDS, Result
 from postabs.methods.base import Method
 from postabs.methods.human import HumanIntervention
 from postabs.methods.retop import REToP
 
 Runs = Mapping[str, Run]
 ALPHAS = (0.3, 0.4, 0.5, 0.6, 0.65, 0.7)
+_PUBLISHED = Path(__file__).with_name("data") / "published"
+_PUBLISHED_INDEX = {
+    "thresholds": ["method", "set", "threshold"],
+    "totals": ["set"],
+    "human": ["set"],
+    "sizes": ["set"],
+}
 
 
 def published(table: str) -> pd.DataFrame:
-    """Varshney and Baral's `thresholds` (Tables 1 and 5), `totals` (2), `human` (3) or `sizes` (4)."""
-    path = Path(__file__).with_name("data") / "published" / f"{table}.csv"
-    return pd.read_csv(
-        path,
-        index_col=["method", "set", "threshold"] if table == "thresholds" else "set",
-    )
+    """Varshney and Baral's own figures, to set beside ours.
+
+    Args:
+        table: "thresholds" (their Tables 1 and 5), "totals" (2), "human" (3) or
+            "sizes" (4).
+
+    Returns:
+        That table by set, in the units of `by_threshold`, `total_by_method`, `human`
+        and `sizes`.
+    """
+    if table not in _PUBLISHED_INDEX:
+        raise InputError(f"no table '{table}': there are {', '.join(_PUBLISHED_INDEX)}")
+    return pd.read_csv(_PUBLISHED / f"{table}.csv", index_col=_PUBLISHED_INDEX[table])
 
 
 def having(runs: Runs, *methods: str) -> dict[str, Run]:
-    """The runs that hold all of these methods."""
+    """Keep the runs that hold some methods.
+
+    Args:
+        runs: By name.
+        methods: Their names.
+
+    Returns:
+        The runs that hold all of them.
+    """
     return {name: run for name, run in runs.items() if set(methods) <= set(run.methods)}
 
 
 def sizes(runs: Runs) -> pd.DataFrame:
-    """Table 4, with each reader's accuracy."""
-    rows = {
-        name: {
+    """How large each set is, and how well it is read (the paper's Table 4).
+
+    Args:
+        runs: By name.
+
+    Returns:
+        By set: its numbers of `questions` and `passages`, whether it is a `sample`, and
+        the reader's accuracy, `f1` and `aurc` as in `Result.summary`.
+    """
+    rows = {}
+    for name, run in runs.items():
+        result = run.result(READER)
+        scores = result.summary().loc[READER, [result.accuracy_column, "f1", "aurc"]]
+        rows[name] = {
             "questions": len(run.questions),
             "passages": run.questions["passage_id"].nunique(),
-            "sample": run.about["data"]["sample"],
-            **run.result(GIVEN).summary().loc[GIVEN, ["exact", "f1", "aurc"]],
+            "sample": run.about.data.sample,
+            **scores,
         }
-        for name, run in runs.items()
-    }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("set")
 
 
 def by_threshold(
     runs: Runs, method: str, thresholds: Sequence[float] = PAPER_THRESHOLDS
 ) -> pd.DataFrame:
-    """Tables 1 and 5, with a row for each set and threshold."""
-    tables = {
-        name: run.result(method).improvement(method, thresholds)
-        for name, run in having(runs, method).items()
-    }
+    """What a method gains after the reader, threshold by threshold (Tables 1 and 5).
+
+    Args:
+        runs: By name. Those without the method are left out.
+        method: Its name.
+        thresholds: By default the paper's seven.
+
+    Returns:
+        By set and threshold, the columns of `Result.improvement`, in percent.
+    """
+    tables = {}
+    for name, run in having(runs, method).items():
+        tables[name] = run.result(method).improvement(method, thresholds)
     return pd.concat(tables, names=["set"])
 
 
 def totals(
     runs: Runs, methods: Sequence[Method | str], intervals: bool = False
 ) -> pd.DataFrame:
-    """`Result.summary` for each set, on the questions that all of these methods scored."""
+    """Compare methods on each set, on the questions that all of them scored.
+
+    Args:
+        runs: By name.
+        methods: Names or methods. A run leaves out those that it cannot serve.
+        intervals: Whether to add each total's 95% interval.
+
+    Returns:
+        By set and method, the columns of `Result.summary` and the number of
+        `questions`.
+    """
     tables = {}
     for name, run in runs.items():
-        if scored := [method for method in methods if run.serves(method)]:
-            result = run.result(*scored)
-            tables[name] = result.summary(intervals=intervals).assign(
-                questions=len(result.questions)
-            )
+        served = [method for method in methods if run.serves(method)]
+        if served:
+            result = run.result(*served)
+            summary = result.summary(intervals=intervals)
+            tables[name] = summary.assign(questions=len(result.questions))
     return pd.concat(tables, names=["set"])
 
 
 def total_by_method(runs: Runs, methods: Sequence[str]) -> pd.DataFrame:
-    """Table 2 as the paper lays it out. Each total is on all the questions that its own method scored."""
-    columns = {
-        method: {
-            name: run.result(method).total()
-            for name, run in runs.items()
-            if run.serves(method)
-        }
-        for method in methods
-    }
+    """Each method's total improvement, laid out as the paper's Table 2.
+
+    Args:
+        runs: By name.
+        methods: Their names.
+
+    Returns:
+        A row a set and a column a method, in percentage points. Each total is on all
+        the questions that its own method scored.
+    """
+    columns: dict[str, dict[str, float]] = {method: {} for method in methods}
+    for method in methods:
+        for name, run in runs.items():
+            if run.serves(method):
+                columns[method][name] = run.result(method).total()
     return pd.DataFrame(columns, pd.Index(runs, name="set")).dropna(how="all")
 
 
 def by_alpha(runs: Runs, alphas: Iterable[float] = ALPHAS) -> pd.DataFrame:
-    """REToP's total improvement at each alpha."""
-    alphas, rows = list(alphas), {}
+    """How REToP's gain depends on the weight of the reader's probability.
+
+    Args:
+        runs: By name. Those without REToP are left out.
+        alphas: The weights, from 0 to 1.
+
+    Returns:
+        The total improvement in percentage points: a row a set, a column an alpha.
+    """
+    alphas = list(alphas)
+    rows = {}
     for name, run in having(runs, "retop").items():
-        evidence = run.evidence_for(
-            REToP()
-        )  # it is graded, and so is whatever is chosen from it
+        evidence = run.evidence_for(REToP())  # graded, and so is what is chosen from it
         attempts = [
-            REToP(alpha).choose(evidence).assign(method=str(n))
-            for n, alpha in enumerate(alphas)
+            REToP(alpha).choose(evidence).assign(method=str(number))
+            for number, alpha in enumerate(alphas)
         ]
         result = Result(run.scored_by("retop"), run.candidates, pd.concat(attempts))
         rows[name] = [result.total(method) for method in result.methods]
@@ -98,9 +165,16 @@ def by_alpha(runs: Runs, alphas: Iterable[float] = ALPHAS) -> pd.DataFrame:
 
 
 def human(runs: Runs, n: int = 2) -> pd.DataFrame:
-    """Table 3: the risk when a person picks among `n` answers, and how many questions they must look at."""
-    tables = {
-        name: run.result(HumanIntervention(n)).human_effort()
-        for name, run in runs.items()
-    }
+    """The risk when a perfect person picks among the top answers (Table 3).
+
+    Args:
+        runs: By name.
+        n: How many answers they are offered.
+
+    Returns:
+        By set and threshold, the columns of `Result.human_effort`.
+    """
+    tables = {}
+    for name, run in runs.items():
+        tables[name] = run.result(HumanIntervention(n)).human_effort()
     return pd.concat(tables, names=["set"])

@@ -7,6 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 import postabs
 from postabs import InputError, load
 from postabs.data.text import NULL_KEY
+from postabs.methods import runner
 from postabs.methods.ensemble import pool
 from postabs.methods.learned.trees import Trees
 from postabs.methods.registry import as_method, by_label
@@ -83,9 +84,10 @@ def test_the_auxiliary_model_tells_right_from_wrong(scored):
 @pytest.mark.parametrize("threshold", [0.2, 0.5, 0.8])
 def test_pruning_changes_no_decision(scored, reader, threshold):
     method, full = postabs.REToP(), scored.choose(postabs.REToP())
-    pruned = method.conclude(
+    pruned = runner.conclude(
+        method,
         scored.questions,
-        method.gather(scored.questions, scored.candidates, reader, threshold),
+        runner.gather(method, scored.questions, scored.candidates, reader, threshold),
     )
     answered = full["confidence"] > threshold
     assert answered.any() and answered.equals(pruned["confidence"] > threshold)
@@ -109,7 +111,7 @@ def test_a_person_is_right_when_any_option_is(scored):
     )
     assert (
         result.human_effort("hi", [0.5])["reviewed"].item()
-        == (result["maxprob"]["confidence"] <= 0.5).sum()
+        == (result["reader"]["confidence"] <= 0.5).sum()
     )
 
 

@@ -12,7 +12,7 @@ def test_curves_show_the_results_values(scored):
     result, ax = scored.result("retop"), plt.subplots()[1]
     assert result.plot(ax=ax) is ax
     np.testing.assert_array_equal(
-        ax.lines[1].get_xydata(), result.curve("retop", "maxprob")[["coverage", "risk"]]
+        ax.lines[1].get_xydata(), result.curve("retop", "reader")[["coverage", "risk"]]
     )
     assert (
         ax.lines[1].get_color()

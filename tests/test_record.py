@@ -8,6 +8,7 @@ import postabs
 from postabs import tables
 from postabs.data.named import MRQA_TITLES
 from postabs.data.shipped import RECORDED, SHIPPED, model_folder
+from postabs.methods.naming import name_of
 
 
 def megabytes(*folders):
@@ -29,18 +30,16 @@ def test_the_record_is_small_whole_and_free_of_text(record):
 
 def test_the_record_was_made_by_the_shipped_models(record, reader):
     about = record["SQuAD"].about
-    assert about["reader"]["revision"] == reader.revision
+    assert about.reader.revision == reader.revision
     for method in (postabs.REToP(), postabs.Reranker(), postabs.Calibrator()):
-        assert (
-            about["methods"][method.name]["revision"] == method.provenance()["revision"]
-        )
+        assert about.methods[name_of(method)].provenance == method.provenance()
 
 
 def test_live_scores_match_the_record(shared, record, reader):
     questions = postabs.load("squad", limit=36)
     live, stored = postabs.run(questions, reader).result(), record["SQuAD"].result()
     for name, tolerance in [
-        ("maxprob", 1e-4),
+        ("reader", 1e-4),
         ("retop", 1e-4),
         ("reranker", 0.03),
     ]:  # trees jump at a split
@@ -48,7 +47,7 @@ def test_live_scores_match_the_record(shared, record, reader):
         assert np.allclose(
             mine["confidence"], theirs["confidence"], atol=tolerance, rtol=0
         )
-        assert (mine["correct"] != theirs["correct"]).sum() <= (name != "maxprob")
+        assert (mine["correct"] != theirs["correct"]).sum() <= (name != "reader")
 
 
 def test_a_run_without_text_gives_the_same_results(scored, tmp_path):
@@ -85,7 +84,7 @@ def test_totals_by_alpha_are_those_of_the_method(record):
 
 
 def test_the_strong_reader_matches_its_published_scores(record):
-    given = record["SQuAD2"].result().summary().loc["maxprob"]
+    given = record["SQuAD2"].result().summary().loc["reader"]
     assert given[["exact", "f1"]].tolist() == pytest.approx([78.69, 81.92], abs=0.5)
 
 

@@ -149,7 +149,7 @@ def test_a_sequence_pays_only_for_what_is_still_abstained():
     result = result_of(GIVEN, a=SECOND, b=stage([1, 0.6, 1, 0.3], [0, 0, 0, 1]))
     row = result.by_stage("a+b", [0.5]).iloc[0]
     assert row.to_dict() == pytest.approx(
-        {"maxprob": 25, "a": 25, "b": 25, "coverage": 75, "risk": 100 / 3, "cost": 1.25}
+        {"reader": 25, "a": 25, "b": 25, "coverage": 75, "risk": 100 / 3, "cost": 1.25}
     )
     assert result.by_stage("a", [0.5], first="b").iloc[0][["b", "a"]].tolist() == [
         75,
@@ -175,5 +175,5 @@ def test_intervals_are_seeded_and_paired():
     assert low < result.total("a") < high
     assert (low, high) == result.interval("a", resamples=200)
     assert result.interval("a", minus="twin", resamples=50) == (0, 0)
-    result.questions["passage_id"] = 0
+    result.questions["group"] = 0
     assert result.interval("a", resamples=20) == pytest.approx([result.total("a")] * 2)

@@ -172,7 +172,7 @@ def test_refitting_certifies_on_other_groups(reader, sample):
     method = postabs.Reranker()
     fitted = System(reader, [method]).fit(sample, 0.6, refit=True, quiet=True)
     assert (fitted.certificate.questions, fitted.certificate.groups) == (100, 20)
-    assert fitted.methods["reranker"].fitted[1]["questions"] == 100
+    assert fitted.methods["reranker"].fitted.questions == 100
     assert method.model == "mini-reranker"
 
 
@@ -210,7 +210,7 @@ def test_reviews_fit_but_never_certify(reader, sample, sheet):
     fitted = System(reader).fit(sample[80:], 0.6, reviews=labels, quiet=True)
     assert (
         fitted.certificate.questions,
-        fitted.methods["reranker"].fitted[1]["questions"],
+        fitted.methods["reranker"].fitted.questions,
     ) == (120, 80)
 
 

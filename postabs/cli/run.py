@@ -27,7 +27,7 @@ def run(
     """Compare methods on labelled questions, and write a report. The default is retop and reranker."""
     from postabs.data.questions import require_labels
     from postabs.deploy.survey import not_in_passage
-    from postabs.experiment.result import readable
+    from postabs.evaluation.metrics import readable
     from postabs.experiment.runs import DEFAULT_METHODS
     from postabs.methods.registry import by_label
     from postabs.models.processes import is_main_process

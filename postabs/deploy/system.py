@@ -18,13 +18,15 @@ from postabs.errors import CannotCertify, InputError
 from postabs.evaluation.certificate import Certificate, confidence_as, kind_of
 from postabs.evaluation.matching import Match, check_match
 from postabs.evaluation.threshold_tests import check_promise, fewest_labels
-from postabs.experiment.result import GIVEN
-from postabs.experiment.runs import Run, run
+from postabs.experiment.answers import READER
+from postabs.experiment.record import Run
+from postabs.experiment.runs import run
+from postabs.methods import runner
 from postabs.methods.base import Method
+from postabs.methods.naming import needs_a_person, plain_settings
+from postabs.methods.provenance import pin
 from postabs.methods.registry import as_method, by_label
 from postabs.models.any_reader import as_reader
-
-READER = "reader"  # the name of the first stage
 
 
 class System:
@@ -38,7 +40,7 @@ class System:
     ) -> None:
         self.methods = by_label(copy(as_method(method)) for method in methods)
         if human := [
-            name for name, method in self.methods.items() if method.needs_a_person
+            name for name, method in self.methods.items() if needs_a_person(method)
         ]:
             raise InputError(
                 f"{human[0]}: needs a person, so it cannot be a stage; abstained rows carry options"
@@ -57,7 +59,9 @@ class System:
         return f"System({stages})\n{self.certificate or 'Not certified.'}"
 
     def settings(self) -> dict[str, Any]:
-        methods = {name: method.plain_settings for name, method in self.methods.items()}
+        methods = {
+            name: plain_settings(method) for name, method in self.methods.items()
+        }
         reader = {"reader": self.reader.settings, "revision": self.reader.revision}
         return reader | {"methods": methods, "maxprob": self.maxprob}
 
@@ -109,12 +113,12 @@ class System:
             self._refit(fitting, no_answer, match)
             say(f"Fitted on {len(fitting)} labels; {len(questions)} others certify.")
         for method in self.methods.values():
-            vars(method).update(method.provenance().get("pinned", {}))
+            pin(method)
         self.run = run(
             questions, self.reader, self.methods.values(), match=match, cache=cache
         )
         say(describe_matches(questions, self.run.candidates, match))
-        first = {GIVEN: READER} if self.maxprob else {}
+        first = {READER: READER} if self.maxprob else {}
         stages = first | dict(zip(self.run.methods, self.methods, strict=True))
         self.certificate = self.run.result().certify(max_risk, confidence, stages)
         normaliser = questions["normaliser"].iloc[0]
@@ -167,7 +171,9 @@ class System:
             name, attempts = READER, _arrays(candidates, "probability", top)
         else:
             name, method = stages.pop(0)
-            attempts = _arrays(method.attempt(questions, candidates, self.reader))
+            attempts = _arrays(
+                runner.attempt(method, questions, candidates, self.reader)
+            )
         kinds = kind_of(attempts)
         sure = dict(zip(attempts["id"], attempts["confidence"].tolist(), strict=True))
         decided = {
@@ -196,11 +202,11 @@ class System:
             for stage, method in stages:
                 if left:
                     waiting = questions[questions["id"].isin(left)]
-                    evidence = method.gather(
-                        waiting, candidates, self.reader, threshold
+                    evidence = runner.gather(
+                        method, waiting, candidates, self.reader, threshold
                     )
                     left = settle(
-                        stage, _arrays(method.conclude(waiting, evidence)), kind
+                        stage, _arrays(runner.conclude(method, waiting, evidence)), kind
                     )
         return decided
 

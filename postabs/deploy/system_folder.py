@@ -9,17 +9,20 @@ from postabs.evaluation.certificate import Certificate
 from postabs.io.storage import MANIFEST, fingerprint, read_manifest, writing_folder
 from postabs.methods.base import Method
 from postabs.methods.learned.base import Learned
-from postabs.methods.registry import import_name, make_method
+from postabs.methods.naming import import_name, settings_of
+from postabs.methods.provenance import provenance_of
+from postabs.methods.registry import make_method
 
 
 def _revisions(method: Method) -> list[Any]:
-    return [method.provenance().get(key) for key in ("revision", "uses")]
+    provenance = provenance_of(method)
+    return [provenance.revision, provenance.uses]
 
 
 def _check_storable(name: str, method: Method) -> None:
     try:
-        json.dumps(method.settings)
-        make_method(import_name(method), method.settings)
+        json.dumps(settings_of(method))
+        make_method(import_name(method), settings_of(method))
     except (TypeError, InputError) as error:
         raise InputError(
             f"{name}: cannot be saved, as plain settings do not make it again ({error})"
@@ -27,7 +30,7 @@ def _check_storable(name: str, method: Method) -> None:
     if (
         hasattr(method, "fit")
         and not isinstance(method, Learned)
-        and len(vars(method)) > len(method.settings)
+        and len(vars(method)) > len(settings_of(method))
     ):
         raise InputError(
             f"{name}: cannot be saved, as what it fitted is not among its settings"

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from postabs import plots
 from postabs.display.text_box import text_box
 from postabs.evaluation.selective import THRESHOLDS
-from postabs.experiment.result import GIVEN
-from postabs.experiment.runs import Run, load_runs
+from postabs.experiment.answers import READER
+from postabs.experiment.record import Run, load_runs
 from postabs.methods.registry import make_method
 from postabs.methods.retop import REToP
 
@@ -82,11 +82,11 @@ class Explorer(widgets.VBox):
 
     def _choose(self, name: str) -> None:
         """Work out the method's answers and draw its curve. A new threshold needs neither."""
-        about = self.run.about["methods"][name]
+        about = self.run.about.methods[name]
         method: Any = name
-        self.alpha.disabled = about["method"] not in ("retop", "hi-retop")
+        self.alpha.disabled = about.method not in ("retop", "hi-retop")
         if not self.alpha.disabled:
-            stored = make_method(about["method"], about["settings"])
+            stored = make_method(about.method, about.settings)
             method = (
                 replace(stored, alpha=self.alpha.value)
                 if isinstance(stored, REToP)
@@ -94,7 +94,7 @@ class Explorer(widgets.VBox):
             )
         self._result = self.run.result(method)
         self._table = self._result.improvement()
-        curves = {GIVEN: self._result.curve(), name: self._result.curve(None, GIVEN)}
+        curves = {READER: self._result.curve(), name: self._result.curve(None, READER)}
         for line in self._ax.get_lines():
             line.remove()
         plots.risk_coverage(curves, self._ax)
@@ -116,7 +116,7 @@ class Explorer(widgets.VBox):
             self._choose(name)
         threshold = THRESHOLDS[round(50 * self.threshold.value)]
         row, rescued = self._table.loc[threshold], self._result.rescued(None, threshold)
-        for point, side in zip(self._points, ("given ", ""), strict=True):
+        for point, side in zip(self._points, ("reader ", ""), strict=True):
             point.set_data([row[f"{side}coverage"]], [row[f"{side}risk"]])
         picture = io.BytesIO()
         self._figure.savefig(
@@ -125,7 +125,7 @@ class Explorer(widgets.VBox):
         self.picture.value = picture.getvalue()
         right = rescued["after", "correct"].sum()
         self.counts.value = (
-            f"The reader answers {row['given coverage']:.1f}% of {len(self._result.questions)} questions. "
+            f"The reader answers {row['reader coverage']:.1f}% of {len(self._result.questions)} questions. "
             f"{escape(name)} answers <b>{len(rescued)}</b> more, {right} of them right, "
             f"for an improvement of <b>{row['improvement']:.2f}</b> points."
         )

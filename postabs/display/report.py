@@ -14,15 +14,21 @@ from matplotlib.axes import Axes
 
 from postabs import __version__, plots
 from postabs.data.sentences import sentence_around
-from postabs.experiment.result import GIVEN, Result, readable
-from postabs.experiment.runs import Run
+from postabs.evaluation.metrics import readable
+from postabs.experiment.answers import READER
+from postabs.experiment.record import Run
+from postabs.experiment.result import Result
 
 THRESHOLD, _EXAMPLES = 0.5, 5
 
 
 def summary_json(result: Result, summary: pd.DataFrame) -> str:
-    rows = json.loads(summary.to_json(orient="index", double_precision=12))
-    given = rows.pop(GIVEN)
+    rows = json.loads(
+        summary.rename(columns={"accuracy": "exact"}).to_json(
+            orient="index", double_precision=12
+        )
+    )
+    given = rows.pop(READER)
     reader = {
         key: given[key]
         for key in ("exact", "f1", "aurc", "coverage_at_10", "coverage_at_20")
@@ -37,11 +43,12 @@ def summary_json(result: Result, summary: pd.DataFrame) -> str:
 
 def mismatches(run: Run) -> list[str]:
     """A sentence for each scorer that was fitted for another reader."""
-    reader = run.about["reader"]
+    reader = run.about.reader
     return [
-        f"{name} was fitted for the reader {about['reader']}, not for {reader['name'].partition('@')[0]}."
-        for name, about in run.about["methods"].items()
-        if about.get("reader_revision", reader["revision"]) != reader["revision"]
+        f"{name} was fitted for the reader {about.provenance.reader}, not for {reader.name}."
+        for name, about in run.about.methods.items()
+        if about.provenance.reader
+        and about.provenance.reader_revision != reader.revision
     ]
 
 
@@ -110,7 +117,7 @@ def report_html(run: Run, result: Result, summary: pd.DataFrame) -> str:
         run=run,
         version=__version__,
         questions=len(result.questions),
-        given=summary.loc[GIVEN],
+        given=summary.loc[READER],
         mismatches=mismatches(run),
         summary=html(shown.drop(list(result.human))),
         human=html(shown.loc[sorted(result.human)]) if result.human else "",

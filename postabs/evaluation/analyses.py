@@ -1,93 +1,91 @@
-"""The paper's analyses. Each takes one row a question for the given system, and the same for a method."""
+"""The paper's analyses, which `Result` documents.
+
+Each takes one row a question for the reader, and the same for a method.
+"""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from postabs.evaluation.selective import ABSTAINED, answering_stage
 
-def rescued(given: pd.DataFrame, attempt: pd.DataFrame, threshold: float) -> pd.Series:
-    """Which questions the given system abstains on and the method answers."""
-    return (given["confidence"] <= threshold) & (attempt["confidence"] > threshold)
+
+def abstained(reader: pd.DataFrame, threshold: float) -> np.ndarray:
+    """Which questions the reader abstains on."""
+    return answering_stage([reader], threshold) == ABSTAINED
+
+
+def rescued(reader: pd.DataFrame, method: pd.DataFrame, threshold: float) -> np.ndarray:
+    """Which questions the reader abstains on and the method answers."""
+    return answering_stage([reader, method], threshold) == 1
 
 
 def outcomes(
-    given: pd.DataFrame, attempt: pd.DataFrame, threshold: float
+    reader: pd.DataFrame, method: pd.DataFrame, threshold: float
 ) -> pd.DataFrame:
-    """Right, wrong and abstained: with no threshold, with one, and after the second attempt."""
-    kept = given["correct"][given["confidence"] > threshold]
+    """Right, wrong and abstained: with no threshold, with one, and after the method."""
+    kept = reader["correct"][~abstained(reader, threshold)]
+    added = method["correct"][rescued(reader, method, threshold)]
     answers = {
-        "answer everything": given["correct"],
+        "answer everything": reader["correct"],
         "abstain when unsure": kept,
-        "then try again": pd.concat(
-            [kept, attempt["correct"][rescued(given, attempt, threshold)]]
-        ),
+        "then try again": pd.concat([kept, added]),
     }
-    rows = [
-        (right.sum(), (~right).sum(), len(given) - len(right))
-        for right in answers.values()
-    ]
-    return pd.DataFrame(rows, list(answers), ["right", "wrong", "abstained"])
+    rows = {}
+    for policy, correct in answers.items():
+        rows[policy] = {
+            "right": correct.sum(),
+            "wrong": (~correct).sum(),
+            "abstained": len(reader) - len(correct),
+        }
+    return pd.DataFrame.from_dict(rows, orient="index")
 
 
 def original_confidence(
-    given: pd.DataFrame, attempt: pd.DataFrame, threshold: float, bins: int
+    reader: pd.DataFrame, method: pd.DataFrame, threshold: float, bins: int
 ) -> pd.DataFrame:
-    """Abstained questions by their original confidence, and how many of each bin get answered."""
-    abstained = given["confidence"][given["confidence"] <= threshold]
-    edges = np.linspace(0, threshold or 1, bins + 1)
-    buckets = pd.cut(abstained, edges, labels=False, include_lowest=True)
-    answered = rescued(given, attempt, threshold)[abstained.index]
-    counts = pd.DataFrame(
+    """Abstained questions by the reader's confidence, and how many get answered."""
+    answered = rescued(reader, method, threshold)
+    flags = pd.DataFrame(
         {
-            "abstained": 1,
+            "abstained": abstained(reader, threshold),
             "answered": answered,
-            "right": answered & attempt["correct"][abstained.index],
+            "right": answered & method["correct"],
         }
     )
-    table = counts.groupby(buckets).sum().reindex(range(bins), fill_value=0).astype(int)
-    return table.set_axis(
-        pd.MultiIndex.from_arrays(
-            [edges[:-1].round(6), edges[1:].round(6)], names=["from", "to"]
-        )
-    )
+    edges = np.linspace(0, threshold or 1, bins + 1)
+    bin_of = pd.cut(reader["confidence"], edges, labels=False, include_lowest=True)
+    counts = flags.groupby(bin_of).sum().reindex(range(bins), fill_value=0)
+    edges = edges.round(6)
+    ranges = pd.MultiIndex.from_arrays([edges[:-1], edges[1:]], names=["from", "to"])
+    return counts.astype(int).set_axis(ranges)
 
 
 def changed_predictions(
-    given: pd.DataFrame, attempt: pd.DataFrame, threshold: float
+    reader: pd.DataFrame, method: pd.DataFrame, threshold: float
 ) -> pd.DataFrame:
-    """Of the re-answered questions whose answer changes, how many were right and wrong before and after."""
-    changed = rescued(given, attempt, threshold) & (
-        given["answer_key"] != attempt["answer_key"]
-    )
+    """Of the rescued questions whose answer changes: right and wrong, then and now."""
+    differs = reader["answer_key"] != method["answer_key"]
+    changed = rescued(reader, method, threshold) & differs
     right = pd.Series(
         {
-            "before": given["correct"][changed].sum(),
-            "after": attempt["correct"][changed].sum(),
+            "before": reader["correct"][changed].sum(),
+            "after": method["correct"][changed].sum(),
         }
     )
     return pd.DataFrame({"right": right, "wrong": changed.sum() - right})
 
 
 def overlap(
-    given: pd.DataFrame, attempts: Mapping[str, pd.DataFrame], threshold: float
+    reader: pd.DataFrame, methods: Mapping[str, pd.DataFrame], threshold: float
 ) -> pd.DataFrame:
-    """How many abstained questions each combination of methods answers: the regions of a Venn diagram."""
+    """How many abstained questions each combination of methods answers."""
     answered = pd.DataFrame(
-        {name: rescued(given, attempt, threshold) for name, attempt in attempts.items()}
+        {name: rescued(reader, method, threshold) for name, method in methods.items()}
     )
+    counts = answered[abstained(reader, threshold)].value_counts()
     regions = pd.MultiIndex.from_product(
-        [[True, False]] * len(attempts), names=list(attempts)
+        [[True, False]] * len(methods), names=list(methods)
     )
-    counts = answered[given["confidence"] <= threshold].value_counts()
     return counts.reindex(regions, fill_value=0).rename("questions").reset_index()
-
-
-def human_effort(
-    given: pd.DataFrame, attempt: pd.DataFrame, thresholds: np.ndarray
-) -> pd.Series:
-    """How many questions a person must look at, at each threshold."""
-    return pd.Series(
-        [int(rescued(given, attempt, threshold).sum()) for threshold in thresholds],
-        thresholds,
-    )

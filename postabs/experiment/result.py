@@ -1,313 +1,201 @@
-"""`evaluate`, and the `Result` that it returns: every metric and analysis for one set of questions."""
+"""`evaluate`, and the `Result` that it returns: every measure of a set of answers."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from postabs.data.text import NOTHING_KEY
 from postabs.errors import InputError
 from postabs.evaluation import analyses
 from postabs.evaluation.certificate import Certificate, certify
 from postabs.evaluation.intervals import bootstrap
 from postabs.evaluation.matching import Match, grade, pick_options, rule_name
+from postabs.evaluation.metrics import METRICS, SHOWS, Measured
 from postabs.evaluation.selective import (
+    ABSTAINED,
     THRESHOLDS,
     Curve,
     Improvement,
-    Stage,
-    matched_total,
-    sweep,
+    answering_stage,
     total_improvement,
 )
-from postabs.methods.base import check_confidence
+from postabs.experiment.answers import READER, Answers, stage_name
+from postabs.models.candidates import check_probabilities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-GIVEN = "maxprob"
 PAPER_THRESHOLDS = (0.2, 0.32, 0.36, 0.48, 0.54, 0.6, 0.68)
-_ABSENT = {
-    "confidence": 0.0,
-    "correct": False,
-    "f1": 0.0,
-    "answer_key": NOTHING_KEY,
-    "work": 0.0,
-}
-_HEADINGS = {
-    "total_improvement": "total",
-    "low": "95% from",
-    "high": "to",
-    "matched_total": "matched",
-    "aurc": "area",
-    "coverage_at_10": "cov@10%",
-    "coverage_at_20": "cov@20%",
-    "exact": "exact",
-    "f1": "F1",
-    "cost": "cost",
-}
+Thresholds = Sequence[float] | np.ndarray
 
 
-def readable(summary: pd.DataFrame) -> pd.DataFrame:
-    """`Result.summary` with short headings and few digits."""
-    return summary.round(dict.fromkeys(_HEADINGS, 1) | {"aurc": 4}).rename(
-        columns=_HEADINGS
-    )
+class Result(Answers):
+    """The graded answers of the reader and of each method, and every measure of them.
 
+    Make one with `evaluate` or `Run.result`. Names follow one convention:
 
-def _aligned(
-    table: pd.DataFrame, ids: pd.Index, blanks: dict[str, Any]
-) -> pd.DataFrame:
-    """The columns that `blanks` names, with a row for each id. Whatever is missing takes its blank."""
-    rows = pd.Index(table["id"]).get_indexer(ids)
-    columns = {}
-    for name, blank in blanks.items():
-        if name in table:
-            filled = table[name].fillna(blank).astype(type(blank))
-            columns[name] = filled.array.take(rows, allow_fill=True, fill_value=blank)
-    return pd.DataFrame(blanks | columns, ids)
+    - "reader" is the first stage, which answers when its top probability (MaxProb)
+      exceeds the threshold. It is the baseline of every gain.
+    - A plain name, "retop", is that method alone.
+    - A name with a plus, "reader+retop" or "reranker+cascade", is a sequence. It begins
+      with the reader, and each stage sees only what is still abstained.
 
+    A gain (`total`, `improvement`, `table`) is what a method adds after the reader.
+    Coverage, risk and accuracy are percentages.
 
-class Result:
-    """Graded answers of the given system (`"maxprob"`) and of each method, aligned on the questions.
+    Args:
+        questions: The table that `load` returns.
+        candidates: The reader's candidates, graded.
+        attempts: The methods' attempts, graded.
+        match: The name of the rule that graded them.
 
-    Wherever a method is named, `"a+b"` names a sequence: `b` sees only what is still abstained after `a`.
-    `first` is the stage that goes before it. Coverage, risk and accuracy are percentages.
+    Attributes:
+        questions: The questions, by id.
+        methods: The methods' names.
+        human: Those that need a person, and so compare only with each other.
     """
 
-    def __init__(
-        self,
-        questions: pd.DataFrame,
-        candidates: pd.DataFrame,
-        attempts: pd.DataFrame | None = None,
-        match: str = "exact",
-    ) -> None:
-        self.questions, self.match = questions.set_index("id"), match
-        self.answers: dict[str, pd.DataFrame] = {}
-        self.human: set[str] = (
-            set()
-        )  # these need a person, so they compare only with each other
-        top = candidates[candidates["rank"] == 1]
-        self._add(GIVEN, top.assign(confidence=top["probability"]))
-        for name, rows in (
-            attempts.groupby("method", sort=False) if attempts is not None else ()
-        ):
-            self._add(name, rows)
-        self.methods = list(self.answers)[1:]
-
-    def _add(self, name: str, rows: pd.DataFrame) -> None:
-        check_confidence(rows, name)
-        if name in self.answers or not rows["id"].is_unique:
-            raise InputError(
-                f"{name}: answers a question twice; give each method's attempts a name of their own"
-            )
-        if "option" in rows and rows["option"].notna().any():
-            self.human.add(name)
-        blanks = _ABSENT | {"text": ""} if "text" in rows else _ABSENT
-        self.answers[name] = _aligned(rows, self.questions.index, blanks)
-
     def __repr__(self) -> str:
-        return f"Result({len(self.questions)} questions, methods: {', '.join(self.methods)})"
+        methods = ", ".join(self.methods)
+        return f"Result({len(self.questions)} questions, methods: {methods})"
 
-    def __getitem__(self, method: str | None) -> pd.DataFrame:
-        """One row a question. `None` is the first method."""
-        if (name := method or [*self.methods, GIVEN][0]) not in self.answers:
-            raise InputError(
-                f"no method '{name}' here: there are {', '.join(self.answers)}"
-            )
-        return self.answers[name]
+    def total(self, method: str | None = None, first: str = READER) -> float:
+        """The paper's headline measure: the total improvement.
 
-    def _names(self, method: str | None, first: str | None) -> list[str]:
-        method = method or [*self.methods, GIVEN][0]
-        names = [method] if method in self.answers else method.split("+")
-        return list(dict.fromkeys([first, *names] if first else names))
+        At each of the thresholds 0, 0.02, ..., 1, the method answers some abstained
+        questions. The reader could answer as many by lowering its own threshold, and
+        the improvement is how much lower the risk is with the method. Raising a
+        method's confidences raises this total, so read the matched total beside it.
 
-    def stages(
-        self, method: str | None = None, first: str | None = GIVEN
-    ) -> list[Stage]:
-        return [
-            Stage(self[name]["confidence"].to_numpy(), self[name]["correct"].to_numpy())
-            for name in self._names(method, first)
-        ]
+        Args:
+            method: A method or a sequence; by default the first method.
+            first: The stage before it. The baseline stays the reader.
 
-    def curve(
-        self, method: str | None = GIVEN, first: str | None = None
-    ) -> pd.DataFrame:
-        """Risk against coverage, at every distinct confidence."""
-        curve = Curve.of(*self.stages(method, first))
-        return pd.DataFrame(
-            {
-                "threshold": curve.threshold,
-                "coverage": 100 * curve.coverage,
-                "risk": 100 * curve.risk,
-            }
-        )
+        Returns:
+            The sum of the 51 improvements, in percentage points of risk.
 
-    def improvement(
-        self,
-        method: str | None = None,
-        thresholds: Sequence[float] | np.ndarray = THRESHOLDS,
-        first: str = GIVEN,
-        intervals: bool = False,
-    ) -> pd.DataFrame:
-        """By threshold: before, after, and the given system at the new coverage (the paper's Figure 4)."""
-        levels, (given,) = np.unique(thresholds), self.stages(GIVEN)
-        stages = self.stages(method, first)
-        before, after = (
-            Improvement.of(given, [given], levels),
-            Improvement.of(given, stages, levels),
-        )
-        shares = {
-            "given coverage": before.coverage,
-            "given risk": before.risk,
-            "coverage": after.coverage,
-            "risk": after.risk,
-            "given risk at new coverage": after.given_risk,
-        }
-        table = 100 * pd.DataFrame(shares, pd.Index(levels, name="threshold"))
-        table["improvement"] = after.points
-        if intervals:
-            table["low"], table["high"] = bootstrap(
-                lambda rows: (
-                    Improvement.of(
-                        given.take(rows), [stage.take(rows) for stage in stages], levels
-                    ).points
-                ),
-                self.questions["passage_id"],
-            )
-        return table
-
-    def table(
-        self, method: str | None = None, thresholds: Sequence[float] = PAPER_THRESHOLDS
-    ) -> pd.DataFrame:
-        """The three rows of the paper's Table 1."""
-        name, table = (
-            "+".join(self._names(method, None)),
-            self.improvement(method, thresholds),
-        )
-        rows = {
-            "Given": (table["given coverage"], table["given risk"]),
-            name: (table["coverage"], table["risk"]),
-            f"Given at {name}'s coverage": (
-                table["coverage"],
-                table["given risk at new coverage"],
-            ),
-        }
-        keys = ["coverage", "risk"]
-        wide = pd.DataFrame(
-            {
-                row: pd.concat(pair, axis=1, keys=keys).stack()
-                for row, pair in rows.items()
-            }
-        ).T
-        wide["total", "improvement"] = [np.nan, np.nan, self.total(method)]
-        return wide
-
-    def total(self, method: str | None = None, first: str = GIVEN) -> float:
-        return total_improvement(self.stages(GIVEN)[0], self.stages(method, first))
+        Example:
+            >>> round(postabs.load_runs()["SQuAD"].result().total("retop"), 1)
+            32.6
+        """
+        return total_improvement(self._stage(READER), self.stages(method, first))
 
     def interval(
         self,
         method: str,
         minus: str | None = None,
-        first: str = GIVEN,
+        first: str = READER,
         resamples: int = 1000,
         seed: int = 0,
     ) -> tuple[float, float]:
-        """The 95% interval of a method's total improvement, or of its lead over the method `minus`."""
-        (given,) = self.stages(GIVEN)
-        sides = [self.stages(name, first) for name in filter(None, (method, minus))]
+        """The 95% bootstrap interval of a total improvement, or of a lead in it.
+
+        Whole groups of questions are resampled, as they succeed and fail together.
+
+        Args:
+            method: A method or a sequence.
+            minus: Another, whose total on the same resample is subtracted.
+            first: The stage before either.
+            resamples: How many are drawn.
+            seed: For drawing them.
+
+        Returns:
+            The low and the high end, in percentage points. A lead whose interval holds
+            0 may be noise.
+        """
+        reader = self._stage(READER)
+        own = self.stages(method, first)
+        rival = self.stages(minus, first) if minus else []
 
         def statistic(rows: np.ndarray) -> float:
-            own, *other = (
-                total_improvement(
-                    given.take(rows), [stage.take(rows) for stage in side]
-                )
-                for side in sides
-            )
-            return own - sum(other)
+            baseline = reader.take(rows)
+            total = total_improvement(baseline, [stage.take(rows) for stage in own])
+            if rival:
+                total -= total_improvement(baseline, [s.take(rows) for s in rival])
+            return total
 
-        low, high = bootstrap(statistic, self.questions["passage_id"], resamples, seed)
+        low, high = bootstrap(statistic, self.questions["group"], resamples, seed)
         return float(low), float(high)
 
-    def _passes(self, name: str) -> np.ndarray:
-        """Each question's part in a stage's cost, where reading all questions once is 1."""
-        return self[name]["work"].to_numpy() / (self[GIVEN]["work"].sum() or np.nan)
-
-    def by_stage(
-        self,
-        method: str,
-        thresholds: Sequence[float] | np.ndarray = THRESHOLDS,
-        first: str = GIVEN,
-    ) -> pd.DataFrame:
-        """At each threshold: each stage's coverage, the risk, and the extra reader passes really paid."""
-        levels, names, stages = (
-            np.unique(thresholds),
-            self._names(method, first),
-            self.stages(method, first),
-        )
-        answered, wrong = sweep(stages, levels)
-        table = pd.DataFrame(
-            100 * answered.T / len(self.questions),
-            pd.Index(levels, name="threshold"),
-            names,
-        )
-        surest, cost = np.full(len(self.questions), -np.inf), np.zeros(len(levels))
-        for name, stage in zip(names, stages, strict=True):
-            if name != GIVEN:
-                reached_from = np.searchsorted(levels, surest)
-                cost += np.bincount(
-                    reached_from, self._passes(name), len(levels) + 1
-                ).cumsum()[:-1]
-            surest = np.maximum(surest, stage.confidence)
-        risk = 100 * pd.Series(wrong.sum(axis=0), table.index) / answered.sum(axis=0)
-        return table.assign(coverage=table.sum(axis=1), risk=risk, cost=cost)
+    @property
+    def accuracy_column(self) -> str:
+        """How `summary` heads accuracy: "exact" under exact match, else "accuracy"."""
+        return "exact" if self.match == "exact" else "accuracy"
 
     def summary(
         self,
         methods: Iterable[str] | None = None,
         intervals: bool = False,
-        first: str = GIVEN,
+        first: str = READER,
     ) -> pd.DataFrame:
-        """A row for each method. `cost` is in extra reader passes, when every stage scores every question."""
-        (given,), rows = self.stages(GIVEN), {}
-        for method in [GIVEN, *self.methods] if methods is None else methods:
-            names, stages = self._names(method, first), self.stages(method, first)
-            single = (
-                method in self.answers
-            )  # a method's own curve ranks every question by its confidence
-            curve = Curve.of(*self.stages(method, None if single else first))
-            rows[method] = {"total_improvement": total_improvement(given, stages)}
-            if intervals:
-                rows[method]["low"], rows[method]["high"] = (
-                    self.interval(method, first=first) if method != GIVEN else (0, 0)
-                )
-            rows[method] |= {
-                "matched_total": matched_total(given, stages),
-                "aurc": curve.area(),
-                "coverage_at_10": 100 * curve.coverage_at(0.1),
-                "coverage_at_20": 100 * curve.coverage_at(0.2),
-                "exact": 100 * (1 - curve.risk[-1]),
-                "f1": 100 * self[method if single else first]["f1"].mean(),
-                "cost": sum(
-                    self._passes(name).sum() for name in names if name != GIVEN
-                ),
-            }
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+        """Every metric in `METRICS`, for each method. `readable` shortens it.
+
+        Args:
+            methods: Methods or sequences; by default the reader and every method.
+            intervals: Whether to add the total's 95% interval.
+            first: The stage that goes before each.
+
+        Returns:
+            A row for each method, with these columns.
+
+            - `total_improvement`: see `total`; with intervals, also `low` and `high`.
+            - `matched_total`: the total, once each confidence is replaced by the
+              reader's of equal rank, so that rescaling cannot move it.
+            - `aurc`: the mean risk over all coverages, from 0 to 1. Lower is better.
+            - `coverage_at_10`, `coverage_at_20`: the percentage answered at that risk.
+            - `exact` (`accuracy` under another rule), `f1`: of the method's own answers
+              to every question, in percent. A sequence has none.
+            - `cost`: extra reader passes, if every stage scores every question.
+            - `shows`: whose curve the area and the coverages measure, such as
+              "retop alone" or "reader+reranker+retop".
+        """
+        if methods is None:
+            methods = self.answers
+        elif isinstance(methods, str):
+            methods = [methods]
+        rows = {method: self._row(method, first) for method in methods}
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+        if intervals:
+            ends = np.array([self.interval(method, first=first) for method in rows])
+            table.insert(1, "low", ends[:, 0])
+            table.insert(2, "high", ends[:, 1])
+        return table.rename(columns={"accuracy": self.accuracy_column})
+
+    def _row(self, method: str, first: str) -> dict[str, float | str]:
+        is_single = stage_name(method) in self.answers
+        before = None if is_single else first
+        names = self._sequence(method, first)
+        measured = Measured(
+            reader=self._stage(READER),
+            sequence=self.stages(method, first),
+            answers=self[method] if is_single else None,
+            curve=Curve.of(*self.stages(method, before)),
+            cost=sum(self._extra_passes(name).sum() for name in names),
+        )
+        values = {name: metric.measure(measured) for name, metric in METRICS.items()}
+        return {**values, SHOWS: self.label(method, before)}
 
     def by(self, column: str, methods: Iterable[str] | None = None) -> pd.DataFrame:
-        """`summary` for each value of a column of the questions."""
+        """Break the summary down, for example by topic.
+
+        Args:
+            column: A column of the questions.
+            methods: As in `summary`.
+
+        Returns:
+            `summary`'s columns and the number of `questions`, by value and method.
+        """
         if column not in self.questions:
+            there = ", ".join(map(str, self.questions))
             raise InputError(
-                f"no column '{column}' in the questions: there are {', '.join(map(str, self.questions))}"
+                f"no column '{column}' in the questions: there are {there}"
             )
-        parts = self.questions.groupby(column, dropna=False).indices
-        summaries = {
-            value: self._subset(rows).summary(methods).assign(questions=len(rows))
-            for value, rows in parts.items()
-        }
+        summaries = {}
+        for value, rows in self.questions.groupby(column, dropna=False).indices.items():
+            summary = self._subset(rows).summary(methods)
+            summaries[value] = summary.assign(questions=len(rows))
         return pd.concat(summaries, names=[column])
 
     def _subset(self, rows: np.ndarray) -> "Result":
@@ -316,79 +204,303 @@ class Result:
         part.answers = {name: table.iloc[rows] for name, table in self.answers.items()}
         return part
 
+    def curve(
+        self, method: str | None = READER, first: str | None = None
+    ) -> pd.DataFrame:
+        """Risk against coverage, at every distinct confidence.
+
+        Args:
+            method: A method alone, as in "retop", or a sequence, as in "reader+retop".
+            first: A stage to put before it. A sequence has the reader by default.
+
+        Returns:
+            `threshold`, `coverage` (%) and `risk` (%), from nothing answered to
+            everything. `label` says in words what it shows.
+        """
+        stages = [self._stage(name) for name in self._shown(method, first)]
+        curve = Curve.of(*stages)
+        return pd.DataFrame(
+            {
+                "threshold": curve.threshold,
+                "coverage": 100 * curve.coverage,
+                "risk": 100 * curve.risk,
+            }
+        )
+
+    def plot(self, *methods: str, ax: "Axes | None" = None) -> "Axes":
+        """Draw risk against coverage, beside the reader's curve.
+
+        Args:
+            methods: Methods alone or sequences, as in `curve`. By default, the reader
+                followed by each method that needs no person.
+            ax: The axes to draw on; by default new ones.
+
+        Returns:
+            The axes.
+        """
+        from postabs import plots
+
+        curves = {READER: self.curve(READER)}
+        for name in methods:
+            curves[self.label(name)] = self.curve(name)
+        if not methods:
+            for name in self.methods:
+                if name not in self.human:
+                    curves[self.label(name, READER)] = self.curve(name, READER)
+        return plots.risk_coverage(curves, ax)
+
+    def improvement(
+        self,
+        method: str | None = None,
+        thresholds: Thresholds = THRESHOLDS,
+        first: str = READER,
+        intervals: bool = False,
+    ) -> pd.DataFrame:
+        """What a method gains at each threshold (the paper's Figure 4).
+
+        Args:
+            method: A method or a sequence; by default the first method.
+            thresholds: From 0 to 1; by default the 51 that `total` sums over.
+            first: The stage before it.
+            intervals: Whether to add the improvement's 95% interval.
+
+        Returns:
+            By threshold, in percent: `reader coverage` and `reader risk` before the
+            method; `coverage` and `risk` after it; `reader risk at new coverage`; and
+            the `improvement`, which is that less `risk`. With intervals, also `low` and
+            `high`. A risk is NaN where nothing is answered.
+        """
+        levels = np.unique(thresholds)
+        reader = self._stage(READER)
+        stages = self.stages(method, first)
+        before = Improvement.of(reader, [reader], levels)
+        after = Improvement.of(reader, stages, levels)
+        table = pd.DataFrame(
+            {
+                "reader coverage": 100 * before.coverage,
+                "reader risk": 100 * before.risk,
+                "coverage": 100 * after.coverage,
+                "risk": 100 * after.risk,
+                "reader risk at new coverage": 100 * after.reader_risk,
+                "improvement": after.points,
+            },
+            pd.Index(levels, name="threshold"),
+        )
+
+        def statistic(rows: np.ndarray) -> np.ndarray:
+            drawn = [stage.take(rows) for stage in stages]
+            return Improvement.of(reader.take(rows), drawn, levels).points
+
+        if intervals:
+            table["low"], table["high"] = bootstrap(statistic, self.questions["group"])
+        return table
+
+    def table(
+        self, method: str | None = None, thresholds: Thresholds = PAPER_THRESHOLDS
+    ) -> pd.DataFrame:
+        """Coverage and risk by threshold, laid out as the paper's Table 1.
+
+        Args:
+            method: A method or a sequence; by default the first method.
+            thresholds: By default the paper's seven.
+
+        Returns:
+            Three rows: the reader, the reader and then the method, and the reader at
+            that second coverage. The method helps where its risk is below the third
+            row's. Each threshold has a `coverage` and a `risk` column, in percent, and
+            the last column holds the total improvement.
+        """
+        gains = self.improvement(method, thresholds)
+        sequence = self.label(method, READER)
+        sources = {
+            READER: ["reader coverage", "reader risk"],
+            sequence: ["coverage", "risk"],
+            f"{READER} at that coverage": ["coverage", "reader risk at new coverage"],
+        }
+        rows = {}
+        for row, columns in sources.items():
+            rows[row] = gains[columns].set_axis(["coverage", "risk"], axis=1).stack()
+        wide = pd.DataFrame(rows).T
+        wide["total", "improvement"] = pd.Series({wide.index[-1]: self.total(method)})
+        return wide
+
+    def by_stage(
+        self, method: str, thresholds: Thresholds = THRESHOLDS, first: str = READER
+    ) -> pd.DataFrame:
+        """What each stage of a sequence answers, and what the sequence really costs.
+
+        Args:
+            method: A method or a sequence.
+            thresholds: From 0 to 1. The stages share each one.
+            first: The stage before it.
+
+        Returns:
+            By threshold: the percentage of questions that each stage answers, under its
+            name; the whole `coverage` and `risk`, in percent; and the `cost` in extra
+            reader passes, where a stage pays only for the questions that reach it.
+        """
+        names = self._sequence(method, first)
+        stages = self.stages(method, first)
+        passes = [self._extra_passes(name) for name in names]
+        rows = {}
+        for threshold in np.unique(thresholds):
+            answered_by = answering_stage(stages, threshold)
+            row = {}
+            wrong = 0
+            cost = 0.0
+            for number, name in enumerate(names):
+                own = answered_by == number
+                reached = (answered_by >= number) | (answered_by == ABSTAINED)
+                row[name] = 100 * own.mean()
+                wrong += (own & ~stages[number].correct).sum()
+                cost += passes[number][reached].sum()
+            answered = answered_by != ABSTAINED
+            row["coverage"] = 100 * answered.mean()
+            row["risk"] = 100 * wrong / answered.sum() if answered.any() else np.nan
+            row["cost"] = cost
+            rows[threshold] = row
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("threshold")
+
     def rescued(
         self, method: str | None = None, threshold: float = 0.5
     ) -> pd.DataFrame:
-        """The abstained questions that the method answers, with the answer before and after."""
-        table = pd.concat({"before": self[GIVEN], "after": self[method]}, axis=1)
-        return table[analyses.rescued(self[GIVEN], self[method], threshold)]
+        """The questions that the reader abstains on and a method answers.
+
+        Args:
+            method: A method; by default the first.
+            threshold: What a confidence must exceed, from 0 to 1.
+
+        Returns:
+            By id, the reader's answer under `before` and the method's under `after`,
+            each with the columns of `result[method]`. Wrong answers are included.
+        """
+        both = pd.concat({"before": self[READER], "after": self[method]}, axis=1)
+        return both[analyses.rescued(self[READER], self[method], threshold)]
 
     def outcomes(
         self, method: str | None = None, threshold: float = 0.5
     ) -> pd.DataFrame:
-        """The paper's Figure 1."""
-        return analyses.outcomes(self[GIVEN], self[method], threshold)
+        """What abstaining and a second attempt do to the answers (Figure 1).
+
+        Args:
+            method: A method; by default the first.
+            threshold: What a confidence must exceed, from 0 to 1.
+
+        Returns:
+            The numbers of `right`, `wrong` and `abstained` questions, in three rows:
+            answering everything, abstaining when unsure, and then trying again.
+        """
+        return analyses.outcomes(self[READER], self[method], threshold)
 
     def original_confidence(
         self, method: str | None = None, threshold: float = 0.5, bins: int = 10
     ) -> pd.DataFrame:
-        """The paper's Figure 5."""
-        return analyses.original_confidence(self[GIVEN], self[method], threshold, bins)
+        """Does a method rescue only near misses, or unsure questions too? (Figure 5)
+
+        Args:
+            method: A method; by default the first.
+            threshold: What a confidence must exceed, from 0 to 1.
+            bins: The number of equal ranges from 0 to the threshold.
+
+        Returns:
+            By range of the reader's confidence (`from`, `to`): how many questions are
+            `abstained`, how many of those the method `answered`, and how many `right`.
+        """
+        return analyses.original_confidence(self[READER], self[method], threshold, bins)
 
     def changed_predictions(
         self, method: str | None = None, threshold: float = 0.5
     ) -> pd.DataFrame:
-        """The paper's Figure 6."""
-        return analyses.changed_predictions(self[GIVEN], self[method], threshold)
+        """When a method replaces the reader's answer, is it for the better? (Figure 6)
+
+        Args:
+            method: A method; by default the first.
+            threshold: What a confidence must exceed, from 0 to 1.
+
+        Returns:
+            Of the rescued questions whose answer changes, the numbers `right` and
+            `wrong`, in the rows `before` and `after`.
+        """
+        return analyses.changed_predictions(self[READER], self[method], threshold)
 
     def overlap(self, *methods: str, threshold: float = 0.5) -> pd.DataFrame:
-        """The paper's Figure 7."""
-        return analyses.overlap(
-            self[GIVEN],
-            {name: self[name] for name in methods or self.methods},
-            threshold,
-        )
+        """Do methods rescue the same questions? (Figure 7)
+
+        Args:
+            methods: By default all.
+            threshold: What a confidence must exceed, from 0 to 1.
+
+        Returns:
+            A row for each region of a Venn diagram: under each method's name, whether
+            it answers there; and the number of abstained `questions` in the region.
+        """
+        tables = {name: self[name] for name in methods or self.methods}
+        return analyses.overlap(self[READER], tables, threshold)
 
     def human_effort(
-        self, method: str = "hi", thresholds: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8)
+        self, method: str = "hi", thresholds: Thresholds = (0, 0.2, 0.4, 0.6, 0.8)
     ) -> pd.DataFrame:
-        """The paper's Table 3, with the number of questions that a person must look at."""
+        """What a person's time buys (the paper's Table 3).
+
+        Args:
+            method: A method that offers a person options.
+            thresholds: From 0 to 1.
+
+        Returns:
+            By threshold: the `coverage` and `risk` in percent, if the person always
+            picks a right option; and the number of questions that they `reviewed`.
+        """
         table = self.improvement(method, thresholds)[["coverage", "risk"]]
-        return table.assign(
-            reviewed=analyses.human_effort(
-                self[GIVEN], self[method], table.index.to_numpy()
-            )
-        )
+        reviewed = [
+            analyses.rescued(self[READER], self[method], threshold).sum()
+            for threshold in table.index
+        ]
+        return table.assign(reviewed=reviewed)
 
     def certify(
         self,
         max_risk: float,
-        confidence: float = 0.95,
+        level: float = 0.95,
         stages: Sequence[str] | Mapping[str, str] | None = None,
+        independent: bool = False,
     ) -> Certificate:
-        """Certify `stages` in order (by default all), or raise `CannotCertify`. A mapping renames them."""
-        stages = stages or [name for name in self.answers if name not in self.human]
-        names = (
-            stages if isinstance(stages, Mapping) else {name: name for name in stages}
-        )
-        costs = {
-            name: np.nan_to_num(self._passes(name)) * (name != GIVEN) for name in names
-        }
-        answers = {
-            label: self[name].assign(cost=costs[name]) for name, label in names.items()
-        }
+        """Find the most lenient threshold whose risk these labels prove.
+
+        Args:
+            max_risk: The largest share of answers that may be wrong, such as 0.1.
+            level: How sure the promise must be.
+            stages: Names, in order; by default the reader and every method that needs
+                no person. A mapping gives each the name that the certificate shows.
+            independent: Whether new questions will be on these same documents.
+
+        Returns:
+            The `Certificate`.
+
+        Raises:
+            CannotCertify: If the labels prove no threshold. It says what would help.
+        """
+        if not stages:
+            stages = [name for name in self.answers if name not in self.human]
+        if not isinstance(stages, Mapping):
+            stages = {name: stage_name(name) for name in stages}
+        answers = {}
+        for name, shown in stages.items():
+            cost = np.nan_to_num(self._extra_passes(stage_name(name)))
+            answers[shown] = self[name].assign(cost=cost)
+        normaliser = None  # a run without text does not hold it
+        if "normaliser" in self.questions:
+            normaliser = self.questions["normaliser"].iloc[0]
+        groups = self.questions["group"]
         return certify(
-            answers, self.questions["group"], max_risk, confidence, self.match
+            answers, groups, max_risk, level, self.match, independent, normaliser
         )
 
-    def plot(self, *methods: str, ax: "Axes | None" = None) -> "Axes":
-        """The risk-coverage curve of the given system, and of the system after each method."""
-        from postabs import plots
 
-        shown = methods or [name for name in self.methods if name not in self.human]
-        return plots.risk_coverage(
-            {name: self.curve(name, GIVEN) for name in [GIVEN, *shown]}, ax
-        )
+def _graded(questions: pd.DataFrame, table: pd.DataFrame, match: Match) -> pd.DataFrame:
+    if "answers" not in questions and "correct" in table:
+        return table  # a record without text was graded when it was made
+    asked = table[table["id"].isin(questions["id"])]
+    return pick_options(grade(questions, asked, match))
 
 
 def evaluate(
@@ -397,24 +509,27 @@ def evaluate(
     attempts: pd.DataFrame | Sequence[pd.DataFrame] | None = None,
     match: Match = "exact",
 ) -> Result:
-    """Grade the reader's answers and the methods' attempts. A question with no row counts as abstained."""
+    """Grade the reader's answers and the methods' attempts.
 
-    def graded(table: pd.DataFrame) -> pd.DataFrame:
-        if "answers" not in questions and "correct" in table:
-            return table  # a record without text was graded when it was made
-        return pick_options(
-            grade(questions, table[table["id"].isin(questions["id"])], match)
-        )
+    Args:
+        questions: Labelled questions, from `load`. One with no answer row is abstained.
+        candidates: What `Reader.read` returned.
+        attempts: What `Method.attempt` returned, or a list of such tables.
+        match: When an answer is right: "exact", "contains", "f1:CUTOFF" or a function.
 
+    Returns:
+        A `Result`, which has every measure and analysis.
+
+    Example:
+        >>> attempts = postabs.Reranker().attempt(questions, candidates)
+        >>> postabs.evaluate(questions, candidates, attempts).summary()
+    """
+    check_probabilities(candidates, "probability", READER)
+    top = _graded(questions, candidates[candidates["rank"] == 1], match)
     if attempts is not None:
-        attempts = graded(
-            attempts
-            if isinstance(attempts, pd.DataFrame)
-            else pd.concat(attempts, ignore_index=True)
-        )
-    return Result(
-        questions,
-        graded(candidates[candidates["rank"] == 1]),
-        attempts,
-        rule_name(match),
-    )
+        if not isinstance(attempts, pd.DataFrame):
+            attempts = pd.concat(attempts, ignore_index=True)
+        for name, rows in attempts.groupby("method", sort=False):
+            check_probabilities(rows, "confidence", name)
+        attempts = _graded(questions, attempts, match)
+    return Result(questions, top, attempts, rule_name(match))

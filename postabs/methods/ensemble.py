@@ -1,103 +1,159 @@
-"""Ensembling: read the question and its paraphrases, and pool the probabilities of each span."""
+"""Ensembling: read a question and its paraphrases, and pool each span's probability."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from numbers import Integral
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from postabs.data.shipped import PARAPHRASER
-from postabs.methods.base import (
-    SPAN,
-    TOP,
-    Method,
-    best,
-    check_count,
-    checkpoint_provenance,
-)
-from postabs.models.any_reader import AnyReader
+from postabs.errors import InputError
+from postabs.methods.base import Method, best
+from postabs.methods.provenance import Provenance, checkpoint_provenance
+from postabs.methods.runner import SPAN, TOP
+from postabs.models.base_reader import BaseReader
+
+if TYPE_CHECKING:
+    from postabs.models.paraphraser import Paraphraser
 
 
 def pool(spans: pd.DataFrame, versions: pd.Series) -> pd.DataFrame:
-    """Each span's `mean` and `max` probability over a question's versions. An absent span counts as 0."""
+    """Each span's `mean` and `max` probability over its question's versions.
+
+    `versions` counts them, by id. A version that lacks a span gives it 0.
+    """
     by_span = spans.groupby([*SPAN, "text", "answer_key"], sort=False)["probability"]
     pooled = by_span.agg(mean="sum", max="max").reset_index()
     pooled["mean"] /= pooled["id"].map(versions).astype(float)
-    return (
-        pooled.sort_values("mean", ascending=False, kind="stable")
-        .groupby("id")
-        .head(TOP)
-        .sort_index()
-    )
+    ranked = pooled.sort_values("mean", ascending=False, kind="stable")
+    return ranked.groupby("id").head(TOP).sort_index()
 
 
 @dataclass
-class EnsembleMean(Method):
-    """The span with the highest mean probability, over the question and up to `n` paraphrases.
-
-    `model` is a sequence-to-sequence checkpoint, or a function from a question to a list of paraphrases.
-    Those whose embedding is less like the question's than `min_similarity` are dropped.
-    """
+class Ensemble(Method):
+    """The scoring that `EnsembleMean` and `EnsembleMax` share."""
 
     model: str | Callable[[str], Sequence[str]] = PARAPHRASER
     n: int = 10
     min_similarity: float = 0.9
     precision: str | None = None
-    name: ClassVar[str] = "ensemble-mean"
-    family: ClassVar[str] = "ensemble"
 
     def __post_init__(self) -> None:
-        check_count(self.n, "paraphrases")
-        self._paraphraser: Any = None
+        if not isinstance(self.n, Integral) or self.n < 1:
+            raise InputError(f"n must be a whole number of paraphrases, not {self.n}")
+        self._paraphraser: Paraphraser | None = None
 
-    def provenance(self) -> dict[str, Any]:
-        return {} if callable(self.model) else checkpoint_provenance(self.model)
+    def paraphrases(self, questions: pd.DataFrame, reader: BaseReader) -> pd.DataFrame:
+        """Write the paraphrases that will be read.
 
-    def paraphrases(self, questions: pd.DataFrame, reader: AnyReader) -> pd.DataFrame:
-        """The paraphrases that are used: `id, paraphrase, similarity, work`. The question comes first."""
+        Args:
+            questions: `id` and `question`.
+            reader: Whose precision and device the paraphraser follows.
+
+        Returns:
+            `id`, `paraphrase`, its cosine `similarity` with the question, and `work`.
+            The question itself comes first.
+        """
         from postabs.models.paraphraser import Paraphraser
 
-        self._paraphraser = self._paraphraser or Paraphraser(
-            self.model, self.precision or reader.precision, reader.device
-        )
+        if self._paraphraser is None:
+            precision = self.precision or reader.precision
+            self._paraphraser = Paraphraser(self.model, precision, reader.device)
         return self._paraphraser.table(questions, self.n, self.min_similarity)
 
     def score(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
     ) -> pd.DataFrame:
+        """Read every paraphrase, and pool the candidates.
+
+        Args:
+            questions: `id`, `question` and `context`.
+            candidates: The top ten for the questions as they were asked.
+            reader: What reads the paraphrases.
+
+        Returns:
+            Ten spans a question, with their `mean` and `max` probability, the number of
+            `paraphrases`, their mean `similarity`, and `work`.
+        """
+        if reader is None:
+            raise InputError("ensembling reads again, so it needs the reader")
         versions = self.paraphrases(questions, reader)
-        others = versions[versions["id"].duplicated()].merge(
+        rewrites = versions[versions["id"].duplicated()]
+        rewrites = rewrites.merge(
             questions[["id", "context", "passage_id", "normaliser"]]
         )
-        asked = others.assign(
-            id=others.index.astype(str), question=others["paraphrase"]
+
+        # Each paraphrase is read under its row number, and then gets its id back.
+        asked = rewrites.assign(
+            id=rewrites.index.astype(str), question=rewrites["paraphrase"]
         )
-        read = reader.read(asked, no_answer=bool(candidates["no_answer"].any()))
-        read["id"] = others["id"].to_numpy()[read["id"].astype(int)]
+        found = reader.read(asked, no_answer=bool(candidates["no_answer"].any()))
+        found["id"] = rewrites["id"].to_numpy()[found["id"].astype(int)]
 
         counts = versions["id"].value_counts()
-        evidence = pool(pd.concat([candidates, read]), counts).astype({"id": str})
-        work = (
-            pd.concat([versions, read[read["rank"] == 1]]).groupby("id")["work"].sum()
-        )
+        evidence = pool(pd.concat([candidates, found]), counts).astype({"id": str})
+        ids = evidence["id"]
+        similarity = rewrites.groupby("id")["similarity"].mean()
+        paid = pd.concat([versions, found[found["rank"] == 1]])
+        work = paid.groupby("id")["work"].sum()
         return evidence.assign(
-            paraphrases=evidence["id"].map(counts - 1),
-            similarity=evidence["id"]
-            .map(others.groupby("id")["similarity"].mean())
-            .astype(float),
-            work=evidence["id"].map(work).mask(evidence["id"].duplicated(), 0),
+            paraphrases=ids.map(counts - 1),
+            similarity=ids.map(similarity).astype(float),
+            work=ids.map(work).mask(ids.duplicated(), 0),
         )
 
+    def provenance(self) -> Provenance:
+        """The paraphraser's revision, unless it is a function."""
+        if callable(self.model):
+            return Provenance()
+        return checkpoint_provenance(self.model)
+
+
+@dataclass
+class EnsembleMean(Ensemble):
+    """Ask again in other words, and trust the answer that keeps coming back.
+
+    Args:
+        model: A sequence-to-sequence checkpoint, or a function from a question to a
+            list of paraphrases.
+        n: The most paraphrases for a question.
+        min_similarity: Paraphrases whose embedding has a lower cosine with the
+            question's are dropped.
+        precision: The paraphraser's; by default the reader's.
+    """
+
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
+        """Pick the span with the highest mean probability.
+
+        Args:
+            evidence: What `score` returned.
+
+        Returns:
+            One row a question, with that mean as its `confidence`.
+        """
         return best(evidence, evidence["mean"])
 
 
 @dataclass
 class EnsembleMax(EnsembleMean):
-    """The same span as Mean, with its highest probability as the confidence."""
+    """The same span as `EnsembleMean`, with its highest probability as the confidence.
 
-    name: ClassVar[str] = "ensemble-max"
+    Args:
+        model: As in `EnsembleMean`.
+        n: As in `EnsembleMean`.
+        min_similarity: As in `EnsembleMean`.
+        precision: As in `EnsembleMean`.
+    """
 
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
+        """Pick the span with the highest mean probability.
+
+        Args:
+            evidence: What `score` returned.
+
+        Returns:
+            One row a question, with the span's highest probability as its `confidence`.
+        """
         chosen = super().choose(evidence)
         return chosen.assign(confidence=chosen["max"])

@@ -2,24 +2,12 @@
 
 import ast
 import pkgutil
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from postabs.errors import InputError
 from postabs.methods.base import Method
-
-BUILT_IN = {
-    "retop": "postabs.methods.retop:REToP",
-    "ensemble-mean": "postabs.methods.ensemble:EnsembleMean",
-    "ensemble-max": "postabs.methods.ensemble:EnsembleMax",
-    "hi": "postabs.methods.human:HumanIntervention",
-    "hi-retop": "postabs.methods.human:HumanOnREToP",
-    "merge": "postabs.methods.merge:Merge",
-    "calibrator": "postabs.methods.learned.calibrator:Calibrator",
-    "reranker": "postabs.methods.learned.reranker:Reranker",
-    "cascade": "postabs.methods.cascade:Cascade",
-}
+from postabs.methods.naming import BUILT_IN, name_of, settings_of
 
 
 def imported(path: str) -> Any:
@@ -30,26 +18,17 @@ def imported(path: str) -> Any:
         raise InputError(f"cannot import '{path}': {error}") from None
 
 
-def _method_class(name: str) -> type[Method]:
-    module, _, attribute = (path := BUILT_IN.get(name, name)).partition(":")
-    if not attribute:
-        raise InputError(
-            f"no method '{name}': choose from {', '.join(BUILT_IN)}, or give module:Class"
-        )
-    found = imported(path)
-    if not isinstance(found, type) or not hasattr(found, "choose"):
-        raise InputError(f"method '{name}': is not a class with `choose`")
-    if issubclass(found, Method):
-        return found
-    return type(
-        attribute,
-        (found, Method),
-        {"__module__": module, "name": getattr(found, "name", attribute.lower())},
-    )
-
-
 def make_method(name: str, settings: dict[str, Any]) -> Method:
-    method_class = _method_class(name)
+    """The method of this name, or of this `module:Class`, with these settings."""
+    path = BUILT_IN.get(name, name)
+    if ":" not in path:
+        names = ", ".join(BUILT_IN)
+        raise InputError(
+            f"no method '{name}': choose from {names}, or give module:Class"
+        )
+    method_class = imported(path)
+    if not isinstance(method_class, type) or not hasattr(method_class, "choose"):
+        raise InputError(f"method '{name}': is not a class with `choose`")
     try:
         return method_class(**settings)
     except TypeError as error:
@@ -58,7 +37,10 @@ def make_method(name: str, settings: dict[str, Any]) -> Method:
         ) from None
 
 
-def _value(text: str) -> Any:
+def _setting(key: str, text: str) -> Any:
+    """A number, or another Python literal, or else the text as it is."""
+    if key == "model":  # a folder may be called 7
+        return text
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
@@ -66,44 +48,42 @@ def _value(text: str) -> Any:
 
 
 def as_method(method: Method | str) -> Method:
+    """The method that a text such as `retop,alpha=0.5` describes; or a method as is."""
+    if isinstance(method, type):
+        raise InputError(f"a method is an object: write {method.__name__}()")
     if not isinstance(method, str):
+        if not hasattr(method, "choose"):
+            raise InputError(f"a method needs `choose`, and {method!r} has none")
         return method
-    name, *pairs = (part.strip() for part in method.split(","))
-    if bad := [pair for pair in pairs if "=" not in pair]:
-        raise InputError(
-            f"method '{name}': write settings as NAME=VALUE, not '{bad[0]}'"
-        )
-    settings = dict(pair.split("=", 1) for pair in pairs)
-    return make_method(
-        name,
-        {
-            key: text if key == "model" else _value(text)
-            for key, text in settings.items()
-        },
-    )
+    name, *pairs = [part.strip() for part in method.split(",")]
+    settings = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise InputError(
+                f"method '{name}': write settings as NAME=VALUE, not '{pair}'"
+            )
+        settings[key] = _setting(key, text)
+    return make_method(name, settings)
 
 
-def import_name(method: Method) -> str:
-    """The name under which `make_method` finds this method's class."""
-    path = f"{type(method).__module__}:{type(method).__name__}"
-    return method.name if BUILT_IN.get(method.name) == path else path
+def _label(method: Method, everyone: list[Method]) -> str:
+    """Its name, and the settings in which it differs from others of that name."""
+    name = name_of(method)
+    namesakes = [other for other in everyone if name_of(other) == name]
+    if any(type(other) is not type(method) for other in namesakes):
+        raise InputError(f"two methods are called '{name}'; give one another `name`")
+    parts = [name]
+    for key, value in settings_of(method).items():
+        others = [settings_of(other) for other in namesakes if other is not method]
+        if any(settings.get(key) != value for settings in others):
+            parts.append(f"{key}={value}")
+    return ",".join(parts)
 
 
-def by_label(methods: Iterable[Method | str]) -> dict[str, Method]:
-    """Methods under their names. Two of one name are told apart by the settings in which they differ."""
+def by_label(methods: Iterable[Method | str] | str) -> dict[str, Method]:
+    """Methods under labels that tell them apart."""
+    if isinstance(methods, str):
+        methods = [methods]
     made = [as_method(method) for method in methods]
-    names = Counter(method.name for method in made)
-    labelled = {}
-    for method in made:
-        twins = (
-            [other.settings for other in made if other.name == method.name]
-            if names[method.name] > 1
-            else []
-        )
-        differing = [
-            f"{k}={v}"
-            for k, v in method.settings.items()
-            if any(twin.get(k) != v for twin in twins)
-        ]
-        labelled[",".join([method.name, *differing])] = method
-    return labelled
+    return {_label(method, made): method for method in made}

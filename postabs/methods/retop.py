@@ -1,59 +1,60 @@
 """REToP: re-examine the top ten predictions with an auxiliary model."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
-from postabs.data.shipped import fitted_provenance
 from postabs.data.text import NULL_KEY
 from postabs.errors import InputError
 from postabs.methods.base import Method, best
-from postabs.models.any_reader import AnyReader
+from postabs.methods.provenance import Provenance, fitted_provenance
+from postabs.models.base_reader import BaseReader
+
+if TYPE_CHECKING:
+    from postabs.models.auxiliary import Auxiliary
 
 
 @dataclass
 class REToP(Method):
-    """Confidence is `alpha` x the reader's probability + (1 - `alpha`) x the auxiliary `model`'s score."""
+    """Let a second model judge each of the top ten, and blend the two opinions.
+
+    Args:
+        alpha: The weight of the reader's probability, from 0 to 1. The auxiliary
+            model's score has the rest.
+        model: The auxiliary model: "mini-retop", or a folder from `train_retop`.
+        precision: "fp32" or "bf16"; by default the reader's.
+
+    Example:
+        >>> attempts = postabs.REToP(alpha=0.6).attempt(questions, candidates, reader)
+    """
 
     alpha: float = 0.6
     model: str = "mini-retop"
-    precision: str | None = None  # by default the reader's
+    precision: str | None = None
     cheap: ClassVar[tuple[str, ...]] = ("alpha",)
 
     def __post_init__(self) -> None:
         if not 0 <= self.alpha <= 1:
             raise InputError(f"alpha must be from 0 to 1, not {self.alpha}")
-        self._loaded: dict[tuple, Any] = {}
-
-    def provenance(self) -> dict[str, Any]:
-        return fitted_provenance(self.model, "retop")
-
-    def _fill(
-        self,
-        evidence: pd.DataFrame,
-        rows: pd.Series,
-        questions: pd.DataFrame,
-        reader: AnyReader,
-    ) -> None:
-        """Run the auxiliary model on these rows, loading it only if there are any."""
-        rows = rows & (evidence["answer_key"] != NULL_KEY)
-        if rows.any():
-            from postabs.models.auxiliary import Auxiliary
-
-            precision = self.precision or getattr(reader, "precision", "fp32")
-            key = self.model, precision, getattr(reader, "device", None)
-            if key not in self._loaded:
-                self._loaded = {key: Auxiliary(*key)}
-            evidence.loc[rows, ["auxiliary", "work"]] = self._loaded[key].score(
-                questions, evidence[rows]
-            )
+        self._loaded: dict[tuple, Auxiliary] = {}
 
     def score(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
     ) -> pd.DataFrame:
+        """Have the auxiliary model judge every candidate.
+
+        Args:
+            questions: `id`, `question` and `context`.
+            candidates: Their top ten.
+            reader: Whose precision and device the auxiliary model follows.
+
+        Returns:
+            The candidates with `auxiliary`, the model's probability that each is right,
+            and its `work`. What is not a span of the passage gets 0.
+        """
         evidence = candidates.assign(auxiliary=0.0, work=0.0)
-        self._fill(evidence, evidence["rank"] > 0, questions, reader)
+        self._judge(evidence, evidence.index, questions, reader)
         return evidence
 
     def score_above(
@@ -61,25 +62,77 @@ class REToP(Method):
         threshold: float,
         questions: pd.DataFrame,
         candidates: pd.DataFrame,
-        reader: AnyReader,
+        reader: BaseReader,
     ) -> pd.DataFrame:
-        """Rank by rank, skip candidates that could neither pass nor win with an auxiliary score of 1."""
+        """`score`, skipping candidates that could neither pass nor win.
+
+        Args:
+            threshold: What the confidence must exceed.
+            questions: As in `score`.
+            candidates: As in `score`.
+            reader: As in `score`.
+
+        Returns:
+            Evidence that gives the same decisions at this threshold.
+        """
         evidence = candidates.assign(auxiliary=0.0, work=0.0)
-        ceiling = self.confidence(evidence.assign(auxiliary=1.0))
+        at_best = self.confidence(evidence.assign(auxiliary=1.0))
         for rank in sorted(set(evidence["rank"])):
-            to_beat = self.confidence(evidence).groupby(evidence["id"]).transform("max")
-            hopeful = (ceiling > threshold) & (ceiling >= to_beat)
-            self._fill(
-                evidence, hopeful & (evidence["rank"] == rank), questions, reader
-            )
+            so_far = self.confidence(evidence)
+            to_beat = so_far.groupby(evidence["id"]).transform("max")
+            hopeful = (at_best > threshold) & (at_best >= to_beat)
+            rows = evidence.index[hopeful & (evidence["rank"] == rank)]
+            self._judge(evidence, rows, questions, reader)
         return evidence
 
     def confidence(self, evidence: pd.DataFrame) -> pd.Series:
-        blend = (
-            self.alpha * evidence["probability"]
-            + (1 - self.alpha) * evidence["auxiliary"]
-        )
-        return blend.where(evidence["answer_key"] != NULL_KEY, evidence["probability"])
+        """Blend the reader's probability with the auxiliary score.
+
+        Args:
+            evidence: What `score` returned.
+
+        Returns:
+            A number from 0 to 1 for each row. "No answer" keeps its probability.
+        """
+        probability = evidence["probability"]
+        blend = self.alpha * probability + (1 - self.alpha) * evidence["auxiliary"]
+        return blend.where(evidence["answer_key"] != NULL_KEY, probability)
 
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
+        """Pick the candidate with the highest blend.
+
+        Args:
+            evidence: What `score` returned.
+
+        Returns:
+            One row a question, with the blend as its `confidence`.
+        """
         return best(evidence, self.confidence(evidence))
+
+    def provenance(self) -> Provenance:
+        """The auxiliary model's revision, and the reader that it was trained for."""
+        return fitted_provenance(self.model, "retop")
+
+    def _judge(
+        self,
+        evidence: pd.DataFrame,
+        rows: pd.Index,
+        questions: pd.DataFrame,
+        reader: BaseReader | None,
+    ) -> None:
+        """Fill in the auxiliary scores of the spans among these rows."""
+        spans = evidence.loc[rows]
+        spans = spans[spans["end"] > spans["start"]]
+        if len(spans):
+            scores = self._auxiliary(reader).score(questions, spans)
+            evidence.loc[spans.index, ["auxiliary", "work"]] = scores
+
+    def _auxiliary(self, reader: BaseReader | None) -> "Auxiliary":
+        from postabs.models.auxiliary import Auxiliary
+
+        precision = self.precision or (reader.precision if reader else "fp32")
+        device = reader.device if reader else None
+        setup = (self.model, precision, device)
+        if setup not in self._loaded:
+            self._loaded = {setup: Auxiliary(*setup)}
+        return self._loaded[setup]

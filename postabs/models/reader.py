@@ -1,6 +1,7 @@
 """The reader: any extractive checkpoint, from questions to ranked candidate spans."""
 
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,13 @@ import pandas as pd
 
 from postabs.data.shipped import STRONG_READER
 from postabs.data.text import answer_key
-from postabs.errors import InputError
+from postabs.errors import InputError, argument
 from postabs.io.progress import progress
+from postabs.models.base_reader import BaseReader
+from postabs.models.candidates import is_blank
 from postabs.models.decode import POOL, Span, decode
 from postabs.models.encoder import Encoder
+from postabs.models.windows import Passage, Window
 
 _COLUMNS = {
     "id": str,
@@ -19,18 +23,29 @@ _COLUMNS = {
     "text": str,
     "answer_key": int,
     **Span.__annotations__,
+    "work": float,
+    "no_answer": bool,
 }
-_COLUMNS |= {"work": float, "no_answer": bool}
 
 
-class Reader:
-    """Finds answers in passages of any length.
+class Reader(BaseReader):
+    """Finds answers in passages of any length. Its weights load on first use.
 
-    name: "mini", a Hub id (`id@revision` pins it), or a folder.
-    max_length, overlap, max_question: tokens in a window, shared by neighbours, and kept of a question.
-    max_answer: the longest span, in tokens.
-    no_answer: whether "the passage has none" is a candidate, with the null score plus `tau`. By default it is
-        for a reader known to be trained on unanswerable questions, unless every label has an answer.
+    Args:
+        name: "mini", a Hub id (`id@revision` pins it), or a folder.
+        precision: "fp32" or "bf16".
+        device: Such as "cpu" or "cuda:1"; by default the best that there is.
+        max_length: The tokens in a window.
+        overlap: The passage tokens that neighbouring windows share.
+        max_question: The tokens that are kept of a question.
+        max_answer: The longest span, in tokens.
+        no_answer: Whether "the passage has none" is a candidate. By default it is for a
+            reader known to be trained on unanswerable questions, unless every label has
+            an answer.
+        tau: What is added to the score of "no answer", in logits.
+
+    Example:
+        >>> candidates = postabs.Reader("mini").read(postabs.load("sample"))
     """
 
     def __init__(
@@ -48,7 +63,8 @@ class Reader:
     ) -> None:
         if not 1 <= max_answer <= max_length:
             raise InputError(
-                f"the span limit must be from 1 to {max_length} tokens, not {max_answer}"
+                f"{argument('max_answer')} must be from 1 to {max_length} tokens, "
+                f"not {max_answer}"
             )
         self._windows = {
             "max_length": max_length,
@@ -56,39 +72,54 @@ class Reader:
             "max_question": max_question,
         }
         self.encoder = Encoder(name, precision, device, **self._windows)
-        self.name, self.revision = (
-            self.encoder.checkpoint.name,
-            self.encoder.checkpoint.revision,
-        )
-        if self.encoder.checkpoint.manifest.get("kind", "reader") != "reader":
-            raise InputError(
-                f"{name}: holds a {self.encoder.checkpoint.manifest['kind']}, not a reader"
-            )
-        self.precision, self.device, self.max_answer = precision, device, max_answer
-        self.no_answer, self.tau = no_answer, tau
+        checkpoint = self.encoder.checkpoint
+        kind = checkpoint.manifest.get("kind", "reader")
+        if kind != "reader":
+            raise InputError(f"{name}: holds a {kind}, not a reader")
+        self.name = checkpoint.name
+        self.revision = checkpoint.revision
+        self.precision = precision
+        self.device = device
+        self.max_answer = max_answer
+        self.no_answer = no_answer
+        self.tau = tau
 
     def __repr__(self) -> str:
         return f"Reader({self.name!r}, precision={self.precision!r})"
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Everything that the scores depend on: `Reader(**settings)` gives the same ones."""
-        decoding = {
+        """All that the scores depend on: `Reader(**settings)` gives the same ones."""
+        return {
+            "name": self.encoder.checkpoint.pinned,
+            "precision": self.precision,
+            **self._windows,
             "max_answer": self.max_answer,
             "no_answer": self.no_answer,
             "tau": self.tau,
         }
-        return (
-            {"name": self.encoder.checkpoint.pinned, "precision": self.precision}
-            | self._windows
-            | decoding
-        )
 
     def fits(self, answer: str) -> bool:
-        """Whether a span can be this long."""
-        return len(self.encoder.windower.encode(f" {answer}")) <= self.max_answer
+        """Whether this reader could give an answer so long.
+
+        Args:
+            answer: A gold answer, for example.
+
+        Returns:
+            True if it has at most `max_answer` tokens.
+        """
+        tokens = self.encoder.windower.encode(f" {answer}")
+        return len(tokens) <= self.max_answer
 
     def uses_no_answer(self, questions: pd.DataFrame) -> bool:
+        """Whether "the passage has none" will be a candidate.
+
+        Args:
+            questions: Those to be read. Their labels show whether it is needed.
+
+        Returns:
+            The `no_answer` setting if it was given, and otherwise its default.
+        """
         if self.no_answer is not None:
             return self.no_answer
         labels = questions["answers"].dropna() if "answers" in questions else []
@@ -97,8 +128,9 @@ class Reader:
             return unanswerable > 0 or len(labels) == 0
         if unanswerable:
             warnings.warn(
-                f"{unanswerable} questions have no answer, but {self.name} is not known to be trained to say "
-                f"so and will get them wrong. {STRONG_READER} is; if yours is too, turn no_answer on.",
+                f"{unanswerable} questions have no answer, but {self.name} is not "
+                f"known to be trained to say so and will get them wrong. "
+                f"{STRONG_READER} is; if yours is too, set {argument('no_answer')}.",
                 stacklevel=3,
             )
         return False
@@ -106,46 +138,58 @@ class Reader:
     def read(
         self, questions: pd.DataFrame, top: int = 10, no_answer: bool | None = None
     ) -> pd.DataFrame:
-        """The `candidates` table: up to `top` rows a question, best first."""
+        """Find each question's best answers in its passage.
+
+        Args:
+            questions: The table that `load` returns. Labels are not needed.
+            top: The most candidates for a question, up to 20. The probabilities do not
+                depend on it.
+            no_answer: Overrides the setting of that name.
+
+        Returns:
+            The `candidates` table, best first. A blank passage has no rows.
+
+            - `id`, `rank` (from 1), `text`; the empty text is "no answer".
+            - `start`, `end`: characters, so that `context[start:end] == text`.
+            - `answer_key`: equal for answers with the same normalised text.
+            - `probability`: from 0 to 1, a softmax over the 20 best spans.
+            - `score`, `null_score`: of the span and of "no answer", in logits.
+            - `start_logprob`, `end_logprob`: of its first and last token.
+            - `work`: what the question cost, in billions of multiply-adds.
+            - `no_answer`: whether "no answer" competed.
+        """
         if not 1 <= top <= POOL:
             raise InputError(f"top must be from 1 to {POOL}, not {top}")
-        no_answer = self.uses_no_answer(questions) if no_answer is None else no_answer
-        ids, texts, contexts, normalisers = (
-            questions[name].tolist()
-            for name in ("id", "question", "context", "normaliser")
-        )
-        windower = self.encoder.windower
-        by_passage = questions["passage_id"].to_numpy().argsort(kind="stable")
-        passages = ((i, windower.passage(contexts[i])) for i in by_passage)
-        jobs = (
-            ((i, passage), windower.windows(texts[i], passage))
-            for i, passage in passages
-        )
+        if no_answer is None:
+            no_answer = self.uses_no_answer(questions)
+        tau = self.tau if no_answer else None
+        ids = questions["id"].tolist()
+        contexts = questions["context"].tolist()
+        normalisers = questions["normaliser"].tolist()
 
         found: list[list[tuple]] = [[] for _ in ids]
-        for (i, passage), windows, logits in progress(
-            self.encoder.run(jobs), len(ids), "Reading"
-        ):
-            spans = decode(
-                passage,
-                windows,
-                logits,
-                self.max_answer,
-                self.tau if no_answer else None,
-            )
-            shared = self.encoder.work(windows), no_answer
+        outputs = self.encoder.run(self._jobs(questions))
+        for (row, passage), windows, logits in progress(outputs, len(ids), "Reading"):
+            spans = decode(passage, windows, logits, self.max_answer, tau)
+            work = self.encoder.work(windows)
             for rank, span in enumerate(spans[:top], 1):
-                text = contexts[i][span.start : span.end]
-                found[i].append(
-                    (
-                        ids[i],
-                        rank,
-                        text,
-                        answer_key(text, normalisers[i]),
-                        *span,
-                        *shared,
-                    )
-                )
-        rows = [row for own in found for row in own]
+                text = contexts[row][span.start : span.end]
+                key = answer_key(text, normalisers[row])
+                found[row].append((ids[row], rank, text, key, *span, work, no_answer))
+
+        rows = [candidate for own in found for candidate in own]
         table = pd.DataFrame(rows, columns=list(_COLUMNS))
         return table if rows else table.astype(_COLUMNS)
+
+    def _jobs(
+        self, questions: pd.DataFrame
+    ) -> Iterator[tuple[tuple[int, Passage], list[Window]]]:
+        """Each question's windows, by passage, so that each is tokenised once."""
+        windower = self.encoder.windower
+        texts = questions["question"].tolist()
+        contexts = questions["context"].tolist()
+        for row in questions["passage_id"].to_numpy().argsort(kind="stable"):
+            # A missing passage is a slip in the file, not proof of "no answer".
+            if not is_blank(contexts[row]):
+                passage = windower.passage(contexts[row])
+                yield (row, passage), windower.windows(texts[row], passage)

@@ -127,7 +127,7 @@ def sizes(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 def totals(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`tables.totals` (Table 2), with intervals if it has them."""
-    table = table.drop("maxprob", level="method", errors="ignore")
+    table = table.drop("reader", level="method", errors="ignore")
     sets, methods = table.index.unique("set"), table.index.unique("method")
     with drawing(ax, TOTAL, "", len(sets) * len(methods) * 2 // 3) as ax:
         ax.axvline(0, color=GREY, linewidth=1)

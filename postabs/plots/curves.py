@@ -56,13 +56,13 @@ def equal_coverage(
 ) -> Axes:
     """The reader's curve around one row of `Result.improvement` (Figure 2)."""
     start, end, fair = (
-        row["given coverage"],
+        row["reader coverage"],
         row["coverage"],
-        row["given risk at new coverage"],
+        row["reader risk at new coverage"],
     )
     near = curve[curve["coverage"].between(start - 5, end + 5)]
     with drawing(ax, COVERAGE, RISK) as ax:
-        shade = colour("maxprob")
+        shade = colour("reader")
         ax.plot(
             near["coverage"],
             near["risk"],
@@ -72,7 +72,7 @@ def equal_coverage(
         )
         ax.plot(
             start,
-            row["given risk"],
+            row["reader risk"],
             "o",
             color=shade,
             label=f"the reader at {row.name}",
@@ -144,7 +144,7 @@ def alpha(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`tables.by_alpha`: a line for each set."""
     with drawing(ax, "Alpha (weight of the reader's probability)", TOTAL) as ax:
         for number, (name, row) in enumerate(table.iterrows()):
-            shade = [*PALETTE, colour("maxprob")][number % 11]
+            shade = [*PALETTE, colour("reader")][number % 11]
             ax.plot(
                 row.index,
                 row,

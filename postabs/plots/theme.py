@@ -27,7 +27,7 @@ _METHODS = [
     "hi-retop",
 ]
 _COLOURS = dict(zip(_METHODS, [*PALETTE[:8], PALETTE[9]], strict=True)) | {
-    "maxprob": "#222222"
+    "reader": "#222222"
 }
 _SPARE = ["#332288", "#882255", "#999933", "#117733", "#661100"]
 _STYLE: Any = sns.axes_style("whitegrid") | sns.plotting_context("notebook", 0.9)

@@ -1,8 +1,8 @@
-"""What the calibrator and the reranker share: trees fitted on graded candidates, saved and loaded."""
+"""What the calibrator and the reranker share: trees, fitted on graded candidates."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -12,69 +12,68 @@ from postabs.data.shipped import fitted_folder
 from postabs.data.text import NULL_KEY
 from postabs.errors import InputError
 from postabs.evaluation.matching import Match, grade, rule_name
-from postabs.io.storage import fingerprint, read_manifest, writing_folder
+from postabs.io.storage import fingerprint
 from postabs.methods.base import Method, best
+from postabs.methods.learned.fitted import Fitted
 from postabs.methods.learned.trees import Trees
-from postabs.models.any_reader import AnyReader
+from postabs.methods.provenance import Provenance
+from postabs.methods.runner import blind
+from postabs.models.any_reader import AnyReader, as_reader
+from postabs.models.base_reader import BaseReader
 
 
 def of_null(candidates: pd.DataFrame, values: pd.Series) -> pd.Series:
-    """For each row, the value of its question's "no answer" candidate, or 0 if there is none."""
-    return (
-        values.where(candidates["answer_key"] == NULL_KEY, 0)
-        .groupby(candidates["id"])
-        .transform("sum")
-    )
+    """For each row, the value of its question's "no answer" candidate, or 0."""
+    nulls_only = values.where(candidates["answer_key"] == NULL_KEY, 0)
+    return nulls_only.groupby(candidates["id"]).transform("sum")
 
 
 @dataclass
 class Learned(Method):
-    """`model` is a shipped name or a folder that `save` wrote; `fit` replaces it."""
+    """A method that learns which candidates are right. Subclasses give the features."""
 
     model: str
-    kind: ClassVar[str]
+    kind: ClassVar[str]  # of the folder that it is saved as
 
     def __post_init__(self) -> None:
-        self._fitted: tuple[Trees, dict[str, Any]] | None = None
+        self._fitted: Fitted | None = None
 
-    def features(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
+    def _features(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
     ) -> pd.DataFrame:
-        """Numbers for the candidates that are to be scored, under their index, with an optional `work`."""
+        """Numbers for the candidates to score, under their index; optionally `work`."""
         raise NotImplementedError
 
-    def learn(
-        self, features: pd.DataFrame, right: np.ndarray, groups: np.ndarray
+    def _learn(
+        self, features: pd.DataFrame, right: np.ndarray
     ) -> tuple[Trees, np.ndarray]:
-        """The fitted trees, and each feature's importance."""
+        """The fitted trees, and what the splits on each feature gained."""
         raise NotImplementedError
 
-    def link(self, output: np.ndarray) -> np.ndarray:
-        """The trees' output as a probability."""
+    def _as_probability(self, output: np.ndarray) -> np.ndarray:
         return output
 
     @property
-    def fitted(self) -> tuple[Trees, dict[str, Any]]:
+    def fitted(self) -> Fitted:
+        """The trees, and what they were fitted on. They load on first use."""
         if self._fitted is None:
-            facts = read_manifest(folder := fitted_folder(self.model), self.kind)
-            self._fitted = Trees.load(folder / "trees.safetensors"), facts
+            self._fitted = Fitted.load(fitted_folder(self.model), self.kind)
         return self._fitted
 
     @property
     def importance(self) -> pd.Series:
-        """Each feature's share of what the splits gained in fitting."""
-        return pd.Series(
-            dict(self.fitted[1]["importance"]), name="importance"
-        ).sort_values(ascending=False)
+        """Each feature's share, from 0 to 1, of what the splits gained in fitting."""
+        shares = pd.Series(self.fitted.importance, name="importance")
+        return shares.sort_values(ascending=False)
 
-    def provenance(self) -> dict[str, Any]:
-        trees, facts = self.fitted
-        revision = fingerprint(
-            {name: array.tolist() for name, array in asdict(trees).items()}
+    def provenance(self) -> Provenance:
+        """The trees' checksum, and the reader that they were fitted for."""
+        arrays = asdict(self.fitted.trees)
+        return Provenance(
+            revision=fingerprint({name: arrays[name].tolist() for name in arrays}),
+            reader=self.fitted.reader,
+            reader_revision=self.fitted.reader_revision,
         )
-        return {"revision": revision} | {
-            key: facts[key] for key in ("reader", "reader_revision")
-        }
 
     def fit(
         self,
@@ -83,69 +82,83 @@ class Learned(Method):
         reader: AnyReader,
         match: Match = "exact",
     ) -> Self:
-        """Fit on labelled questions that the reader was not trained on."""
-        blind, own = self.blind(questions, candidates)
-        features = (
-            self.features(blind, own, reader)
-            .drop(columns="work", errors="ignore")
-            .astype(np.float32)
-        )
-        graded = grade(questions, own.loc[features.index], match)
-        if graded["correct"].nunique() < 2:
+        """Replace the trees with ones fitted for this reader and these questions.
+
+        Args:
+            questions: Labelled questions that the reader was not trained on.
+            candidates: What the reader returned for them.
+            reader: That reader.
+            match: When an answer is right, as in `evaluate`.
+
+        Returns:
+            This method, fitted. `save` keeps it.
+        """
+        model = as_reader(reader)
+        unlabelled, top = blind(questions, candidates)
+        features = self._features(unlabelled, top, model)
+        features = features.drop(columns="work", errors="ignore").astype(np.float32)
+        right = grade(questions, top.loc[features.index], match)["correct"]
+        if right.nunique() < 2:
             raise InputError(
-                f"{self.name}: fitting needs both right and wrong candidates"
+                f"{self.kind}: fitting needs both right and wrong candidates"
             )
-        groups = graded["id"].map(questions.set_index("id")["group"]).to_numpy()
-        trees, gains = self.learn(features, graded["correct"].to_numpy(), groups)
+        trees, gains = self._learn(features, right.to_numpy())
         shares = (gains / (gains.sum() or 1)).round(5).tolist()
-        facts = {
-            "reader": reader.name,
-            "reader_revision": reader.revision,
-            "no_answer": bool(own["no_answer"].any()),
-        }
-        facts |= {
-            "questions": len(questions),
-            "data": checksum(questions),
-            "match": rule_name(match),
-        }
-        self._fitted = (
-            trees,
-            facts | {"importance": list(zip(features.columns, shares, strict=True))},
+        self._fitted = Fitted(
+            trees=trees,
+            importance=dict(zip(features.columns, shares, strict=True)),
+            reader=model.name,
+            reader_revision=model.revision,
+            no_answer=bool(top["no_answer"].any()),
+            questions=len(questions),
+            data=checksum(questions),
+            match=rule_name(match),
         )
-        self.model = f"fitted on {facts['data']}"
+        self.model = f"fitted on {self._fitted.data}"
         return self
 
     def save(self, folder: str | Path) -> None:
-        trees, facts = self.fitted
-        with writing_folder(Path(folder), self.kind, facts) as scratch:
-            trees.save(scratch / "trees.safetensors")
+        """Write the trees, to be given as `model` later.
 
-    def predict(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
-    ) -> pd.DataFrame:
-        """The candidates with `learned`, the probability that each is right."""
-        trees, facts = self.fitted
-        if candidates.empty:
-            return candidates.assign(learned=0.0)
-        features = self.features(questions, candidates, reader)
-        names = [name for name, _ in facts["importance"]]
-        if missing := [name for name in names if name not in features]:
-            raise InputError(
-                f"{self.model}: was fitted with the feature '{missing[0]}'; give the same `uses` as then"
-            )
-        evidence = candidates.loc[features.index].assign(
-            learned=self.link(trees.predict(features[names].to_numpy()))
-        )
-        if not facts[
-            "no_answer"
-        ]:  # these trees speak only of questions that have an answer
-            null = of_null(candidates, candidates["probability"]).loc[features.index]
-            evidence["learned"] = (evidence["learned"] * (1 - null)).where(
-                evidence["answer_key"] != NULL_KEY, null
-            )
-        return (
-            evidence.assign(work=features["work"]) if "work" in features else evidence
-        )
+        Args:
+            folder: A new folder, or one that this kind of method wrote.
+        """
+        self.fitted.save(Path(folder), self.kind)
 
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
+        """Pick the candidate that is likeliest to be right.
+
+        Args:
+            evidence: What `score` returned.
+
+        Returns:
+            One row a question, with that probability as its `confidence`.
+        """
         return best(evidence, evidence["learned"])
+
+    def _predict(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
+    ) -> pd.DataFrame:
+        """The candidates with `learned`, the probability that each is right."""
+        fitted = self.fitted
+        if candidates.empty:
+            return candidates.assign(learned=0.0)
+        features = self._features(questions, candidates, reader)
+        for name in fitted.importance:
+            if name not in features:
+                raise InputError(
+                    f"{self.model}: was fitted with the feature '{name}'; give the "
+                    "same `uses` as then"
+                )
+        output = fitted.trees.predict(features[list(fitted.importance)].to_numpy())
+        evidence = candidates.loc[features.index]
+        evidence = evidence.assign(learned=self._as_probability(output))
+
+        if not fitted.no_answer:  # these trees speak only of answerable questions
+            null = of_null(candidates, candidates["probability"]).loc[features.index]
+            is_span = evidence["answer_key"] != NULL_KEY
+            discounted = evidence["learned"] * (1 - null)
+            evidence["learned"] = discounted.where(is_span, null)
+        if "work" in features:
+            evidence["work"] = features["work"]
+        return evidence

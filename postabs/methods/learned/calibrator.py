@@ -1,4 +1,4 @@
-"""The calibrator of Kamath, Jia and Liang (2020): the reader's own answer, with a learned confidence."""
+"""The calibrator of Kamath, Jia and Liang (2020)."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -8,33 +8,53 @@ import pandas as pd
 
 from postabs.methods.learned.base import Learned
 from postabs.methods.learned.trees import Trees
-from postabs.models.any_reader import AnyReader
+from postabs.models.base_reader import BaseReader
 
 
 @dataclass
 class Calibrator(Learned):
-    """A random forest on the passage's length, the answer's length and the top five probabilities."""
+    """Keep the reader's answer, and learn how far to trust it.
+
+    A random forest sees the top five probabilities, and the lengths of the passage and
+    of the answer.
+
+    Args:
+        model: "mini-calibrator", or a folder that `save` wrote. `fit` replaces it.
+    """
 
     model: str = "mini-calibrator"
     kind: ClassVar[str] = "calibrator"
 
-    def features(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
+    def score(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
+    ) -> pd.DataFrame:
+        """Estimate whether the reader's top answer is right.
+
+        Args:
+            questions: `id`, `question` and `context`.
+            candidates: Their top ten.
+            reader: Not used.
+
+        Returns:
+            Each question's top candidate, with that probability in `learned`.
+        """
+        return self._predict(questions, candidates, reader)
+
+    def _features(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
     ) -> pd.DataFrame:
         top = candidates[candidates["rank"] == 1]
         by_rank = candidates.pivot(index="id", columns="rank", values="probability")
-        features = (
-            by_rank.reindex(index=top["id"], columns=range(1, 6))
-            .fillna(0)
-            .add_prefix("probability ")
-        )
-        words = {context: len(context.split()) for context in set(questions["context"])}
+        top_five = by_rank.reindex(index=top["id"], columns=range(1, 6)).fillna(0)
+        features = top_five.add_prefix("probability ")
+
+        words = {passage: len(passage.split()) for passage in set(questions["context"])}
         features["passage length"] = questions.set_index("id")["context"].map(words)
         features["answer length"] = [len(text.split()) for text in top["text"]]
         return features.set_axis(top.index)
 
-    def learn(
-        self, features: pd.DataFrame, right: np.ndarray, groups: np.ndarray
+    def _learn(
+        self, features: pd.DataFrame, right: np.ndarray
     ) -> tuple[Trees, np.ndarray]:
         from sklearn.ensemble import RandomForestClassifier
 
@@ -43,8 +63,3 @@ class Calibrator(Learned):
         )
         forest.fit(features, right)
         return Trees.of_forest(forest), forest.feature_importances_
-
-    def score(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
-    ) -> pd.DataFrame:
-        return self.predict(questions, candidates, reader)

@@ -1,27 +1,29 @@
-"""The reranker: boosted trees that give each candidate the probability that it is right."""
+"""The reranker: boosted trees give each candidate its probability of being right."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from postabs.data.text import NULL_KEY
-from postabs.methods.base import SPAN, Method
+from postabs.errors import InputError
+from postabs.methods.base import Method
 from postabs.methods.learned.base import Learned, of_null
-from postabs.methods.learned.features import (
-    against_rivals,
-    score_features,
-    text_features,
-)
+from postabs.methods.learned.score_features import score_features
+from postabs.methods.learned.text_features import against_rivals, text_features
 from postabs.methods.learned.trees import Trees
 from postabs.methods.merge import merged_probability
+from postabs.methods.provenance import Provenance, provenance_of
 from postabs.methods.registry import by_label
-from postabs.models.any_reader import AnyReader
+from postabs.methods.runner import SPAN, gather
+from postabs.models.base_reader import BaseReader
+from postabs.models.candidates import NO_OFFSET
 
-_LONG_SHOT = 0.01
-_PLAIN_COLUMNS = {
+_LONG_SHOT = 0.01  # a candidate with less probability almost never wins
+# Columns of another method's evidence that are no score of its own.
+_NOT_SCORES = {
     *SPAN,
     "answer_key",
     "work",
@@ -35,7 +37,18 @@ _PLAIN_COLUMNS = {
 
 @dataclass
 class Reranker(Learned):
-    """`uses` names other methods whose scores become features; that takes a `fit`."""
+    """Learn which of the top ten is right, with no further pass of any model.
+
+    The trees see how far a candidate's rivals agree with it, its shape, and how much of
+    the question stands in and around it. Their word classes are English.
+
+    Args:
+        model: "mini-reranker", or a folder that `save` wrote. `fit` replaces it.
+        uses: Other methods, whose scores become features too. That takes a `fit`.
+
+    Example:
+        >>> attempts = postabs.Reranker().attempt(questions, candidates)
+    """
 
     model: str = "mini-reranker"
     uses: Sequence[Method | str] | str = ()
@@ -43,98 +56,113 @@ class Reranker(Learned):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.uses = tuple(
-            self.uses.split("+") if isinstance(self.uses, str) else self.uses
-        )
+        if isinstance(self.uses, str):
+            self.uses = self.uses.split("+")
+        self.uses = tuple(self.uses)
         self._others = by_label(self.uses)
 
-    def provenance(self) -> dict[str, Any]:
-        others = {
-            label: method.provenance().get("revision")
+    def score(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
+    ) -> pd.DataFrame:
+        """Estimate whether each distinct candidate is right.
+
+        Args:
+            questions: `id`, `question` and `context`.
+            candidates: Their top ten.
+            reader: For the methods in `uses`.
+
+        Returns:
+            The distinct candidates but for long shots, with that probability in
+            `learned`.
+        """
+        return self._predict(questions, candidates, reader)
+
+    def provenance(self) -> Provenance:
+        """The trees' checksum, their reader, and the revisions of what it `uses`."""
+        revisions = {
+            label: provenance_of(method).revision
             for label, method in self._others.items()
         }
-        return super().provenance() | ({"uses": others} if others else {})
+        return replace(super().provenance(), uses=revisions or None)
 
-    def features(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
+    def _features(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
     ) -> pd.DataFrame:
-        # Spans are described as if the question had an answer, so the same trees serve both kinds of reader.
+        _require_offsets(candidates)
+        likely = merged_probability(candidates) > _LONG_SHOT
+        kept = candidates[likely | (candidates["rank"] == 1)]
+        distinct = kept.drop_duplicates(["id", "answer_key"])  # equals share a grade
+
         null = of_null(candidates, candidates["probability"])
-        spans = candidates.assign(
-            probability=candidates["probability"] / (1 - null).clip(1e-12)
-        )
-        for edge in ("start_logprob", "end_logprob"):
-            spans[edge] -= np.log1p(
-                -of_null(spans, np.exp(spans[edge])).clip(upper=1 - 1e-6)
-            )
-        spans = spans[spans["answer_key"] != NULL_KEY]
-        # Equal answers are right or wrong together, and a long shot almost never wins.
-        likely = (merged_probability(candidates) > _LONG_SHOT) | (
-            candidates["rank"] == 1
-        )
-        distinct = candidates[likely].drop_duplicates(["id", "answer_key"])
         features = pd.DataFrame({"probability of no answer": null}).loc[distinct.index]
-        if len(described := spans.loc[spans.index.intersection(distinct.index)]):
-            scores, texts = (
-                score_features(spans).loc[described.index],
-                text_features(questions, described),
-            )
-            features = features.join(
-                [
-                    scores,
-                    texts,
-                    against_rivals(
-                        texts, scores["merged probability"], described["id"]
-                    ),
-                ]
-            )
+        spans = _given_an_answer(candidates, null)
+        described = spans.loc[spans.index.intersection(distinct.index)]
+        if len(described):
+            scores = score_features(spans).loc[described.index]
+            texts = text_features(questions, described)
+            leads = against_rivals(texts, scores["merged probability"], described["id"])
+            features = features.join([scores, texts, leads])
+
         for label, method in self._others.items():
-            evidence = method.gather(questions, candidates, reader)
-            scores = (
-                distinct[SPAN]
-                .merge(evidence.drop_duplicates(SPAN), "left", SPAN)
-                .set_axis(distinct.index)
-            )
-            new = [
-                name
-                for name in scores.select_dtypes("number")
-                if name not in _PLAIN_COLUMNS
-            ]
-            features = features.join(scores[new].add_prefix(f"{label} "))
+            evidence = gather(method, questions, candidates, reader)
+            features = features.join(_scores_in(evidence, distinct, label))
             if "work" in evidence:
-                work = (
-                    distinct["id"]
-                    .map(evidence.groupby("id")["work"].sum())
-                    .mask(distinct["id"].duplicated())
-                )
-                features["work"] = features.get("work", 0) + work.fillna(0)
+                work = distinct["id"].map(evidence.groupby("id")["work"].sum())
+                once = work.mask(distinct["id"].duplicated()).fillna(0)
+                features["work"] = features.get("work", 0) + once
         return features.fillna(0)
 
-    def learn(
-        self, features: pd.DataFrame, right: np.ndarray, groups: np.ndarray
+    def _learn(
+        self, features: pd.DataFrame, right: np.ndarray
     ) -> tuple[Trees, np.ndarray]:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
+        rounds = np.clip(2.7 * np.sqrt(right.sum()), 60, 300)  # more for more data
         model = HistGradientBoostingClassifier(
             learning_rate=0.05,
-            max_iter=int(np.clip(2.7 * np.sqrt(right.sum()), 60, 300)),
+            max_iter=int(rounds),
             max_depth=6,
             min_samples_leaf=40,
             l2_regularization=10,
             max_features=0.2,
             early_stopping=False,
             random_state=0,
-        ).fit(features, right)
-        splits = np.concatenate([stage[0].nodes for stage in model._predictors])
-        splits = splits[splits["is_leaf"] == 0]
-        return Trees.of_boosting(model), np.bincount(
-            splits["feature_idx"], splits["gain"], features.shape[1]
         )
+        model.fit(features, right)
+        nodes = np.concatenate([stage[0].nodes for stage in model._predictors])
+        splits = nodes[nodes["is_leaf"] == 0]
+        gains = np.bincount(splits["feature_idx"], splits["gain"], features.shape[1])
+        return Trees.of_boosting(model), gains
 
-    def link(self, output: np.ndarray) -> np.ndarray:
+    def _as_probability(self, output: np.ndarray) -> np.ndarray:
         return 1 / (1 + np.exp(-output))
 
-    def score(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: AnyReader
-    ) -> pd.DataFrame:
-        return self.predict(questions, candidates, reader)
+
+def _require_offsets(candidates: pd.DataFrame) -> None:
+    outside = candidates["id"][candidates["start"] == NO_OFFSET]
+    if len(outside):
+        raise InputError(
+            f"reranker: describes spans of the passage, but an answer for id "
+            f"'{outside.iloc[0]}' is not in its passage; use merge or retop"
+        )
+
+
+def _given_an_answer(candidates: pd.DataFrame, null: pd.Series) -> pd.DataFrame:
+    """The spans, scored as if the question had an answer.
+
+    So the same trees serve readers that can say "no answer" and those that cannot.
+    """
+    answerable = (1 - null).clip(1e-12)
+    spans = candidates.assign(probability=candidates["probability"] / answerable)
+    for edge in ("start_logprob", "end_logprob"):
+        on_null = of_null(spans, np.exp(spans[edge])).clip(upper=1 - 1e-6)
+        spans[edge] -= np.log1p(-on_null)
+    return spans[spans["answer_key"] != NULL_KEY]
+
+
+def _scores_in(evidence: pd.DataFrame, spans: pd.DataFrame, label: str) -> pd.DataFrame:
+    """Another method's numbers for each of these spans."""
+    rows = spans[SPAN].merge(evidence.drop_duplicates(SPAN), "left", SPAN)
+    numbers = rows.set_axis(spans.index).select_dtypes("number")
+    scores = [name for name in numbers if name not in _NOT_SCORES]
+    return numbers[scores].add_prefix(f"{label} ")

@@ -1,0 +1,37 @@
+"""What every reader gives the rest of the package. Naming it loads no torch."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import pandas as pd
+
+
+class BaseReader(ABC):
+    """A reader as runs, methods and systems see it.
+
+    Attributes:
+        name: What reports call it.
+        revision: Which version of the model it is, or None if that cannot be known.
+        precision: That of its arithmetic, which a method's own model follows.
+        device: Where it runs, or None for the best that there is.
+    """
+
+    name: str
+    revision: str | None = None
+    precision: str = "fp32"
+    device: str | None = None
+
+    @property
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """All that the scores depend on, as JSON can hold it."""
+
+    @abstractmethod
+    def uses_no_answer(self, questions: pd.DataFrame) -> bool:
+        """Whether "the passage has none" is a candidate for these questions."""
+
+    @abstractmethod
+    def read(
+        self, questions: pd.DataFrame, *, no_answer: bool | None = None
+    ) -> pd.DataFrame:
+        """The `candidates` table for these questions."""
