@@ -7,6 +7,11 @@ from pathlib import Path, PureWindowsPath
 from postabs.io.storage import weights_checksum
 
 
+def is_local(model: object) -> bool:
+    """Whether a stored model is a folder: those are stored by their whole path."""
+    return isinstance(model, str) and bool(PureWindowsPath(model).root)
+
+
 def _places(name: str, near: Path) -> Iterator[Path]:
     """The old path; then each of its endings, in `near` and in the folders above."""
     yield Path(name)
@@ -30,7 +35,7 @@ def find_model(name: str, near: Path, revisions: Collection[str | None]) -> str:
         The path of its folder, or `name` if no such folder is found, as for a model
         that is shipped or on the Hub.
     """
-    if not PureWindowsPath(name).root:  # a local model's path is stored whole
+    if not is_local(name):
         return name
     for place in _places(name, near):
         if os.path.isdir(place) and weights_checksum(place) in revisions:
