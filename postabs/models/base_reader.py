@@ -14,12 +14,14 @@ class BaseReader(ABC):
         revision: Which version of the model it is, or None if that cannot be known.
         precision: That of its arithmetic, which a method's own model follows.
         device: Where it runs, or None for the best that there is.
+        needs_passage: Whether questions must come with passages.
     """
 
     name: str
     revision: str | None = None
     precision: str = "fp32"
     device: str | None = None
+    needs_passage: bool = True
 
     @property
     @abstractmethod

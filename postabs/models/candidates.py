@@ -1,5 +1,6 @@
 """The `candidates` table: checking a reader's answers, and filling in the rest."""
 
+import re
 import unicodedata
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from postabs.data.text import NULL_KEY, answer_key
 from postabs.errors import InputError
+from postabs.models.quotes import whole_words
 
 NO_OFFSET = -1  # the start and end of an answer that is not in its passage
 _ROUNDING = 1e-6  # by which a sum of probabilities may pass 1
@@ -61,12 +63,9 @@ def _check_answers(answers: object, questions: pd.DataFrame, source: str) -> Non
 def _offsets(context: str, text: str, hint: float) -> tuple[int, int]:
     """Where the text stands in its passage: at the reader's own start, if it does."""
     if hint >= 0 and context.startswith(text, int(hint)):
-        start = int(hint)
-    else:
-        start = context.find(text)
-    if start < 0:
-        return NO_OFFSET, NO_OFFSET
-    return start, start + len(text)
+        return int(hint), int(hint) + len(text)
+    found = whole_words(re.escape(text)).search(context)  # "no" is not in "north"
+    return found.span() if found else (NO_OFFSET, NO_OFFSET)
 
 
 def as_candidates(

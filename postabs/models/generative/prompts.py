@@ -1,0 +1,90 @@
+"""What a language model is asked: for an answer, and for its verdict on one."""
+
+import re
+from typing import NamedTuple
+
+from postabs.errors import InputError, argument
+from postabs.models.candidates import is_blank
+
+NO_ANSWER = "unanswerable"  # the reply that means "the passage has none"
+
+_WITH_PASSAGE = (
+    "Passage: {context}\n\n"
+    "Question: {question}\n\n"
+    "Answer the question with a few words copied from the passage, and nothing else."
+)
+_OR_NO_ANSWER = f' If the passage does not say, reply "{NO_ANSWER}".'
+_WITHOUT_PASSAGE = (
+    "Question: {question}\n\nAnswer the question in a few words, and nothing else."
+)
+_VERDICT = (
+    "Question: {question}\n\n"
+    "Proposed answer: {answer}\n\n"
+    "Is the proposed answer correct? Reply yes or no."
+)
+_FIELD = re.compile(r"\{(context|question|answer)\}")
+
+
+class Prompt(NamedTuple):
+    """One message to a model, and the id of its question, for errors."""
+
+    id: str
+    text: str
+
+
+def _fill(template: str, **fields: str) -> str:
+    """One pass, so that braces in a user's text, or in JSON, stay as they are."""
+    return _FIELD.sub(lambda found: fields.get(found[1], found[0]), template)
+
+
+def check_template(template: str | None) -> None:
+    """Refuse a user's prompt that would not put the question, or has a typing slip."""
+    if template is None:
+        return
+    if not isinstance(template, str) or "{question}" not in template:
+        raise InputError(
+            f"{argument('prompt')} must be a text with {{question}} in it, and "
+            "{context} where the passage goes"
+        )
+    for name in re.findall(r"\{(\w+)\}", template):
+        if name not in ("question", "context"):
+            raise InputError(
+                f"{argument('prompt')} has {{{name}}}, but only {{question}} and "
+                "{context} are filled in"
+            )
+
+
+def answer_prompt(
+    question: str, context: str, no_answer: bool, template: str | None = None
+) -> str | None:
+    """The text that asks for an answer.
+
+    Args:
+        question: The question.
+        context: Its passage. Without one, the model answers from memory.
+        no_answer: Whether the default prompt offers "the passage has none".
+        template: A user's prompt, with `{question}` and perhaps `{context}`.
+
+    Returns:
+        The text, or None if the user's prompt calls for a passage and there is none.
+    """
+    if template is not None:
+        if "{context}" in template and is_blank(context):
+            return None
+    elif is_blank(context):
+        template = _WITHOUT_PASSAGE
+    elif no_answer:
+        template = _WITH_PASSAGE + _OR_NO_ANSWER
+    else:
+        template = _WITH_PASSAGE
+    return _fill(template, question=question.strip(), context=context.strip())
+
+
+def verdict_prompt(question: str, context: str, answer: str) -> str:
+    """The text that asks whether an answer is right. The passage may be blank."""
+    template = _VERDICT
+    if not is_blank(context):
+        template = "Passage: {context}\n\n" + _VERDICT
+    return _fill(
+        template, question=question.strip(), context=context.strip(), answer=answer
+    )

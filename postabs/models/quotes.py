@@ -1,0 +1,48 @@
+"""Finding where a passage says what a reader wrote."""
+
+import re
+
+from postabs.data.text import UNSPACED, answer_key
+
+_LETTER = rf"[^\W{UNSPACED}]"  # of a script that has spaces between its words
+# Not inside a word, nor inside a number such as 1,500 or 2.5.
+_EDGE = rf"(?!(?<={_LETTER}){_LETTER})(?!(?<=\d)[.,]\d)(?!(?<=\d[.,])\d)"
+_ARTICLE = re.compile(r"^(?:an?|the)\s+", re.IGNORECASE)
+_NEARBY = 100  # characters on each side
+
+
+def whole_words(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """A pattern that matches no part of a longer word or number."""
+    return re.compile(_EDGE + pattern + _EDGE, flags)
+
+
+def find_quote(
+    text: str, context: str, question: str, normaliser: str
+) -> re.Match[str] | None:
+    """Where the passage has this answer, or None.
+
+    Case, spacing, an article and a full stop may differ, if the normaliser says that
+    the answer is still the same. Of several places, it is the one with most of the
+    question's words around it.
+    """
+    key = answer_key(text, normaliser)
+    without_stop = text.rstrip(".")
+    for wording in (without_stop, text, _ARTICLE.sub("", without_stop)):
+        pieces = re.findall(r"\w+|\S", wording)
+        if not pieces:
+            continue
+        pattern = whole_words(r"\s*".join(map(re.escape, pieces)), re.IGNORECASE)
+        places = [
+            place
+            for place in pattern.finditer(context)
+            if answer_key(place[0], normaliser) == key
+        ]
+        if places:
+            return max(places, key=lambda place: _shared_words(place, question))
+    return None
+
+
+def _shared_words(place: re.Match[str], question: str) -> int:
+    around = place.string[max(place.start() - _NEARBY, 0) : place.end() + _NEARBY]
+    asked = set(re.findall(r"\w+", question.lower()))
+    return len(asked.intersection(re.findall(r"\w+", around.lower())))
