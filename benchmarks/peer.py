@@ -1,4 +1,8 @@
-"""The question-answering pipeline of transformers 4.57. It runs in an environment of its own."""
+"""Time the question-answering pipeline of transformers 4.57.
+
+It runs in an environment of its own. Given a JSON file with a model, a tokenizer and
+sets of questions, it prints each set's seconds at the pipeline's best batch size.
+"""
 
 import json
 import sys
@@ -16,18 +20,20 @@ SAME_AS_OURS = {
 }
 
 job = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
-gpu = torch.cuda.is_available()
+has_gpu = torch.cuda.is_available()
+batch_sizes = (16, 64, 256) if has_gpu else (1, 8)
 answer = pipeline(
     "question-answering",
     job["model"],
     tokenizer=job["tokenizer"],
-    device=0 if gpu else -1,
+    device=0 if has_gpu else -1,
 )
-answer(question="Who?", context="Ann.")
+answer(question="Who?", context="Ann.")  # to warm up
+
 best = {}
 for name, rows in job["sets"].items():
     seconds = []
-    for batch_size in (16, 64, 256) if gpu else (1, 8):
+    for batch_size in batch_sizes:
         started = time.perf_counter()
         answer(rows, batch_size=batch_size, **SAME_AS_OURS)
         seconds.append(time.perf_counter() - started)

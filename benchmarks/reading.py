@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import torch
@@ -16,167 +17,163 @@ from postabs.data.shipped import MINI_BASE
 from postabs.evaluation.matching import grade
 from postabs.models.hardware import DTYPES, PackedLinear, best_device, has_fast_bf16
 
-PEER = (
-    Path(__file__).parents[1]
-    / ".venv-peer"
-    / ("Scripts" if os.name == "nt" else "bin")
-    / "python"
-)
+HERE = Path(__file__).parent
+PROGRAMS = "Scripts" if os.name == "nt" else "bin"
+PEER_PYTHON = HERE.parent / ".venv-peer" / PROGRAMS / "python"
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 COVID = Path(os.environ.get("POSTABS_DATA", ""), "other", "covidqa.json.gz")
-SCALE = 1 if best_device().type == "cpu" else 20
-SIZES = {
+ON_CPU = best_device().type == "cpu"
+SCALE = 1 if ON_CPU else 20
+# How many questions of each set each reader is timed on, on a CPU.
+SIZES: dict[str, dict[str | Path, int]] = {
     "mini": {"squad1": 200, "newsqa": 40, COVID: 3},
     DISTILBERT: {"squad1": 48, "newsqa": 8, COVID: 1},
 }
 
 
-def matrix_rate() -> float:
-    """The CPU's best fp32 GFLOPS, over the back ends and some shapes that suit them."""
-    rates = []
-    for width in (384, 768, 2048):
-        plain, inputs = (
-            torch.nn.Linear(width, 2048).requires_grad_(False),
-            torch.randn(2048, width),
+def reading() -> Rows:
+    """Each reader on short, medium and long passages, against the pipeline."""
+    rows = []
+    best_rate = matrix_rate()
+    for name, sizes in SIZES.items():
+        sets = load_sets(sizes)
+        reader = warm(name)
+        peer = peer_seconds(reader, sets)
+        for title, questions in sets.items():
+            seconds, _ = timed(partial(reader.read, questions))
+            row = {
+                "reader": short(name),
+                "set": title,
+                "questions": len(questions),
+                "peer s": peer[title],
+                "fp32 s": seconds,
+                "times": peer[title] / seconds,
+            }
+            if ON_CPU:
+                rate = arithmetic(reader, questions) / seconds
+                row[f"% of {best_rate:.0f} GFLOPS"] = 100 * rate / best_rate
+            if has_fast_bf16(best_device()):
+                bf16_seconds, _ = timed(partial(warm(name, "bf16").read, questions))
+                row["bf16 times"] = peer[title] / bf16_seconds
+            rows.append(row)
+    return rows
+
+
+def precision() -> Rows:
+    """What bf16 does to the answers. Half a point takes thousands of them to show."""
+    rows = []
+    for name, size in (("mini", None), (DISTILBERT, 4000)):
+        questions = postabs.load("squad1", limit=size, seed=7)
+        row: dict[str, Any] = {"reader": short(name), "questions": len(questions)}
+        graded = {}
+        for kind in DTYPES:
+            seconds, found = timed(partial(warm(name, kind).read, questions, top=1))
+            graded[kind] = grade(questions, found)
+            row[f"{kind} s"] = seconds
+            row[f"{kind} exact"] = 100 * graded[kind]["correct"].mean()
+        same = graded["fp32"]["text"] == graded["bf16"]["text"]
+        row["% same answer"] = 100 * same.mean()
+        rows.append(row)
+    return rows
+
+
+def retop() -> Rows:
+    """REToP on the questions abstained at 0.5, against ten passes of the reader."""
+    reader = warm("mini")
+    method = postabs.REToP()
+    questions = postabs.load("squad1", limit=120 * SCALE, seed=7)
+    candidates = reader.read(questions)
+    unsure = candidates.query("rank == 1 and probability <= 0.5")
+    abstained = questions[questions["id"].isin(unsure["id"])]
+    method.attempt(abstained.head(1), candidates, reader)  # to warm up
+    ten_passes = 10 * best_of(2, partial(reader.read, abstained))
+
+    rows = []
+    answers = []
+    for name, threshold in (("all ten", None), ("pruned", 0.5)):
+        scoring = partial(method.gather, abstained, candidates, reader, threshold)
+        seconds, evidence = timed(scoring)
+        attempts = method.conclude(abstained, evidence)
+        answers.append(attempts.query("confidence > 0.5")[["id", "text"]])
+        rows.append(
+            {
+                "REToP": name,
+                "questions": len(abstained),
+                "s": seconds,
+                "times ten passes": ten_passes / seconds,
+            }
         )
-        for layer in [
-            plain,
-            *([PackedLinear(plain)] if torch.backends.mkldnn.is_available() else []),
-        ]:
-            rates.append(
-                2 * 2048 * 2048 * width / best_of(4, partial(layer, inputs)) / 1e9
-            )
-    return max(rates)
+    same = answers[0].equals(answers[1])
+    return [row | {"same": same} for row in rows]
 
 
-def arithmetic(reader: postabs.Reader, questions: pd.DataFrame) -> float:
-    """The GFLOP in the linear layers and in attention, with no padding."""
-    windower, config = reader.encoder.windower, reader.encoder.model.config
-    rows = questions.itertuples()
-    windows = [
-        w
-        for row in rows
-        for w in windower.windows(row.question, windower.passage(row.context))
-    ]
-    attention = (
-        2
-        * config.num_hidden_layers
-        * config.hidden_size
-        * sum(len(w.ids) ** 2 for w in windows)
-    )
-    return 2 * (reader.encoder.work(windows) + attention / 1e9)
+def load_sets(sizes: dict[str | Path, int]) -> dict[str, pd.DataFrame]:
+    sets = {}
+    for source, size in sizes.items():
+        if source == COVID and not COVID.exists():
+            continue
+        questions = postabs.load(source, limit=size * SCALE, seed=7)
+        sets[questions.attrs["name"]] = questions
+    return sets
 
 
-def peer_seconds(
-    reader: postabs.Reader, sets: dict[str, pd.DataFrame]
-) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as scratch:
-        model = tokenizer = reader.name
-        if reader.name == "mini":
-            reader.encoder.checkpoint.span_model().save_pretrained(scratch)
-            model, tokenizer = scratch, MINI_BASE.partition("@")[0]
-        rows = {
-            name: table[["question", "context"]].to_dict("records")
-            for name, table in sets.items()
-        }
-        job = Path(scratch, "job.json")
-        job.write_text(
-            json.dumps({"model": model, "tokenizer": tokenizer, "sets": rows}),
-            encoding="utf-8",
-        )
-        return json.loads(
-            subprocess.check_output([PEER, Path(__file__).with_name("peer.py"), job])
-        )
+def warm(name: str, precision: str = "fp32") -> postabs.Reader:
+    """A reader that has loaded its weights and read a little."""
+    reader = postabs.Reader(name, precision=precision)
+    reader.read(postabs.load(limit=8))
+    return reader
 
 
 def short(name: str) -> str:
     return name.partition("/")[0]
 
 
-def warm(name: str, precision: str = "fp32") -> postabs.Reader:
-    reader = postabs.Reader(name, precision=precision)
-    reader.read(postabs.load(limit=8))
-    return reader
+def matrix_rate() -> float:
+    """The CPU's best fp32 GFLOPS, over the back ends and some shapes that suit them."""
+    size = 2048
+    rates = []
+    for width in (384, 768, 2048):
+        inputs = torch.randn(size, width)
+        gflop = 2 * size * size * width / 1e9
+        plain = torch.nn.Linear(width, size).requires_grad_(False)
+        layers: list[torch.nn.Module] = [plain]
+        if torch.backends.mkldnn.is_available():
+            layers.append(PackedLinear(plain))
+        for layer in layers:
+            rates.append(gflop / best_of(4, partial(layer, inputs)))
+    return max(rates)
 
 
-def reading() -> Rows:
-    rows, limit = [], matrix_rate()
-    for name, sizes in SIZES.items():
-        wanted = {
-            source: size
-            for source, size in sizes.items()
-            if source != COVID or COVID.exists()
-        }
-        loaded = [
-            postabs.load(source, limit=size * SCALE, seed=7)
-            for source, size in wanted.items()
-        ]
-        sets, reader = {table.attrs["name"]: table for table in loaded}, warm(name)
-        peer = peer_seconds(reader, sets)
-        for title, questions in sets.items():
-            seconds = timed(partial(reader.read, questions))[0]
-            row = {"reader": short(name), "set": title, "questions": len(questions)}
-            row |= {
-                "peer s": peer[title],
-                "fp32 s": seconds,
-                "times": peer[title] / seconds,
-            }
-            if SCALE == 1:
-                row[f"% of {limit:.0f} GFLOPS"] = (
-                    100 * arithmetic(reader, questions) / seconds / limit
-                )
-            if has_fast_bf16(best_device()):
-                row["bf16 times"] = (
-                    peer[title] / timed(partial(warm(name, "bf16").read, questions))[0]
-                )
-            rows.append(row)
-    return rows
+def arithmetic(reader: postabs.Reader, questions: pd.DataFrame) -> float:
+    """The GFLOP in the linear layers and in attention, with no padding."""
+    windower = reader.encoder.windower
+    windows = []
+    for row in questions.itertuples():
+        windows += windower.windows(row.question, windower.passage(row.context))
+
+    # Attention takes two products for each pair of tokens, in each layer.
+    config = reader.encoder.model.config
+    pairs = sum(len(window.ids) ** 2 for window in windows)
+    attention = 2 * config.num_hidden_layers * config.hidden_size * pairs / 1e9
+    multiply_adds = reader.encoder.work(windows) + attention
+    return 2 * multiply_adds
 
 
-def precision() -> Rows:
-    """What bf16 does to the answers. A change of half a point takes thousands of questions to show."""
-    rows = []
-    for name, size in (("mini", None), (DISTILBERT, 4000)):
-        questions, first = postabs.load("squad1", limit=size, seed=7), {}
-        row = {"reader": short(name), "questions": len(questions)}
-        for kind in DTYPES:
-            seconds, found = timed(partial(warm(name, kind).read, questions, top=1))
-            first[kind] = grade(questions, found)
-            row |= {
-                f"{kind} s": seconds,
-                f"{kind} exact": 100 * first[kind]["correct"].mean(),
-            }
-        same = first["fp32"]["text"] == first["bf16"]["text"]
-        rows.append(row | {"% same answer": 100 * same.mean()})
-    return rows
+def peer_seconds(
+    reader: postabs.Reader, sets: dict[str, pd.DataFrame]
+) -> dict[str, float]:
+    """How long the pipeline takes over each set, with the reader's weights."""
+    rows = {}
+    for title, questions in sets.items():
+        rows[title] = questions[["question", "context"]].to_dict("records")
+    job = {"model": reader.name, "tokenizer": reader.name, "sets": rows}
 
-
-def retop() -> Rows:
-    """On the abstained questions at threshold 0.5. A plain pass reads the whole passage, padded by batch."""
-    reader, method = warm("mini"), postabs.REToP()
-    questions = postabs.load("squad1", limit=120 * SCALE, seed=7)
-    candidates = reader.read(questions)
-    left = questions[
-        questions["id"].isin(candidates.query("rank == 1 and probability <= 0.5")["id"])
-    ]
-    method.attempt(left.head(1), candidates, reader)
-    plain = 10 * best_of(2, partial(reader.read, left))
-    seconds, answers = {}, []
-    for name, threshold in (("all ten", None), ("pruned", 0.5)):
-        seconds[name], evidence = timed(
-            partial(method.gather, left, candidates, reader, threshold)
-        )
-        answers.append(
-            method.conclude(left, evidence).query("confidence > 0.5")[["id", "text"]]
-        )
-    same = answers[0].equals(answers[1])
-    return [
-        {
-            "REToP": name,
-            "questions": len(left),
-            "s": taken,
-            "times ten passes": plain / taken,
-            "same": same,
-        }
-        for name, taken in seconds.items()
-    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        if reader.name == "mini":  # the pipeline needs a whole model, not an adapter
+            reader.encoder.checkpoint.span_model().save_pretrained(scratch)
+            job["model"] = scratch
+            job["tokenizer"] = MINI_BASE.partition("@")[0]
+        path = Path(scratch, "job.json")
+        path.write_text(json.dumps(job), encoding="utf-8")
+        output = subprocess.check_output([PEER_PYTHON, HERE / "peer.py", path])
+    return json.loads(output)

@@ -1,4 +1,4 @@
-"""Paraphrases of questions: rewrites that are neither copies nor different questions."""
+"""Paraphrases of questions: rewrites that are neither copies nor other questions."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -11,27 +11,39 @@ from postabs.data.shipped import SIMILARITY_MODEL
 from postabs.data.text import normalise_strict
 from postabs.models.checkpoints import Checkpoint
 from postabs.models.hardware import best_device, for_inference
-from postabs.models.rewriter import Rewriter
+from postabs.models.rewriter import Rewriter, Rewrites
 
 _NEGATION = re.compile(r"\b(not|no|never|none|without|cannot)\b|n't\b")
+# "Whom" and "whose" count as "who", and "how many" as "how much".
 _ASKS_FOR = re.compile(r"\b(who|when|where|why|how m)(?:m|se|any|uch)?\b")
 
 
 def keeps_meaning(question: str, rewrite: str) -> bool:
-    """Checks for what embeddings overlook: numbers, negation, and the kind of thing that is asked for."""
+    """Whether the two agree in what embeddings overlook.
 
-    def facts(text: str) -> tuple:
-        text = normalise_strict(text)
-        return (
-            sorted(re.findall(r"\d+", text)),
-            bool(_NEGATION.search(text)),
-            set(_ASKS_FOR.findall(text)),
-        )
+    That is their numbers, any negation, and the kind of thing that is asked for.
+    """
+    return _facts(question) == _facts(rewrite)
 
-    return facts(question) == facts(rewrite)
+
+def _facts(text: str) -> tuple[list[str], bool, set[str]]:
+    text = normalise_strict(text)
+    numbers = sorted(re.findall(r"\d+", text))
+    is_negated = bool(_NEGATION.search(text))
+    asks_for = set(_ASKS_FOR.findall(text))
+    return numbers, is_negated, asks_for
 
 
 class Paraphraser:
+    """Writes rewrites of questions, and keeps those that mean the same.
+
+    Args:
+        model: A sequence-to-sequence checkpoint, or a function from a question to
+            its rewrites.
+        precision: "fp32" or "bf16", for the checkpoint.
+        device: A torch device. By default, the best that the machine has.
+    """
+
     def __init__(
         self,
         model: str | Callable[[str], Sequence[str]],
@@ -39,53 +51,70 @@ class Paraphraser:
         device: str | None = None,
     ) -> None:
         self.device = torch.device(device) if device else best_device()
-        self.source = (
-            model if callable(model) else Rewriter(model, precision, self.device)
-        )
+        self.source: Rewriter | Callable[[str], Sequence[str]]
+        if callable(model):
+            self.source = model
+        else:
+            self.source = Rewriter(model, precision, self.device)
         similarity = Checkpoint(SIMILARITY_MODEL)
         self._tokenizer = similarity.tokenizer()
-        self._embedder = for_inference(
-            similarity.load(transformers.AutoModel)[0], "fp32", self.device
-        )
-
-    @torch.inference_mode()
-    def _similarities(self, texts: list[str]) -> list[float]:
-        """The cosine of each text's mean-pooled embedding with the first one's."""
-        inputs = self._tokenizer(
-            texts, padding=True, truncation=True, max_length=128, return_tensors="pt"
-        ).to(self.device)
-        pooled = (
-            self._embedder(**inputs).last_hidden_state
-            * inputs.attention_mask[..., None]
-        ).sum(dim=1)
-        return torch.cosine_similarity(pooled, pooled[:1]).tolist()
+        embedder, _ = similarity.load(transformers.AutoModel)
+        self._embedder = for_inference(embedder, "fp32", self.device)
 
     def table(
         self, questions: pd.DataFrame, n: int, min_similarity: float
     ) -> pd.DataFrame:
-        """Each question, then up to `n` paraphrases of it. The first row carries the work of writing them."""
+        """Each question, followed by up to `n` paraphrases of it.
+
+        Returns:
+            The columns `id`, `paraphrase`, `similarity` (a cosine with the question)
+            and `work`. The question's own row carries the work of writing them all.
+        """
         texts = questions["question"].tolist()
-        if isinstance(self.source, Rewriter):
-            rewrites = self.source.rewrite(texts, n)
-        else:
-            rewrites = {text: (list(self.source(text)), 0.0) for text in set(texts)}
+        rewrites = self._rewrite(texts, n)
         rows = []
         for question_id, question in zip(questions["id"], texts, strict=True):
             written, work = rewrites[question]
-            distinct = {normalise_strict(question): question}
-            for text in written:
-                if text.strip() and keeps_meaning(question, text):
-                    distinct.setdefault(normalise_strict(text), text.strip())
-            versions = list(distinct.values())
-            scored = (
-                list(zip(versions, self._similarities(versions), strict=True))[1:]
-                if versions[1:]
-                else []
-            )
-            kept = [
-                (question_id, text, similarity, 0.0)
-                for text, similarity in scored
-                if similarity >= min_similarity
-            ]
-            rows += [(question_id, question, 1.0, work), *kept[:n]]
+            rows.append((question_id, question, 1.0, work))
+            kept = self._keep(question, written, min_similarity)
+            for text, similarity in kept[:n]:
+                rows.append((question_id, text, similarity, 0.0))
         return pd.DataFrame(rows, columns=["id", "paraphrase", "similarity", "work"])
+
+    def _rewrite(self, texts: list[str], n: int) -> dict[str, Rewrites]:
+        if isinstance(self.source, Rewriter):
+            return self.source.rewrite(texts, n)
+        return {text: Rewrites(list(self.source(text)), 0.0) for text in set(texts)}
+
+    def _keep(
+        self, question: str, written: list[str], min_similarity: float
+    ) -> list[tuple[str, float]]:
+        """The distinct rewrites that mean the same, each with its similarity."""
+        seen = {normalise_strict(question)}
+        distinct = []
+        for text in written:
+            normalised = normalise_strict(text)
+            is_new = text.strip() and normalised not in seen
+            if is_new and keeps_meaning(question, text):
+                seen.add(normalised)
+                distinct.append(text.strip())
+        if not distinct:
+            return []
+        scored = zip(distinct, self._similarities(question, distinct), strict=True)
+        return [(text, cosine) for text, cosine in scored if cosine >= min_similarity]
+
+    @torch.inference_mode()
+    def _similarities(self, question: str, rewrites: list[str]) -> list[float]:
+        """The cosine of each rewrite's embedding with the question's."""
+        inputs = self._tokenizer(
+            [question, *rewrites],
+            padding=True,
+            truncation=True,
+            max_length=128,
+            return_tensors="pt",
+        ).to(self.device)
+        states = self._embedder(**inputs).last_hidden_state  # (texts, tokens, width)
+        is_real = inputs.attention_mask[..., None]  # (texts, tokens, 1)
+        embeddings = (states * is_real).sum(dim=1)  # (texts, width)
+        cosines = torch.cosine_similarity(embeddings, embeddings[:1])  # (texts,)
+        return cosines[1:].tolist()

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,38 +18,90 @@ from postabs.io.storage import fingerprint
 from postabs.models.checkpoints import Checkpoint, loading
 from postabs.models.hardware import explaining_memory, for_inference, multiply_adds
 
-# Asked to paraphrase, Flan-T5 answers the question or invents another. Translating there and back works.
+# Asked to paraphrase, Flan-T5 answers the question or invents another. Translating
+# there and back works.
 _ROUND_TRIP = ("Translate English to French: ", "Translate French to English: ")
-_MAX_TOKENS, _SAVE_EVERY = 96, 256
-_ROWS, _ACCELERATOR_ROWS = {"cpu": 120}, 640  # texts times beams in a batch
+_MAX_TOKENS = 96
+_SAVE_EVERY = 256  # questions
+# A batch's size, in texts times beams.
+_CPU_ROWS = 120
+_ACCELERATOR_ROWS = 640
+
+_CREATE = "CREATE TABLE IF NOT EXISTS rewrites (key TEXT PRIMARY KEY, value TEXT)"
+_SELECT = "SELECT value FROM rewrites WHERE key = ?"
+_INSERT = "INSERT OR REPLACE INTO rewrites VALUES (?, ?)"
+
+
+class Rewrites(NamedTuple):
+    """What was written for one text, and its cost in billions of multiply-adds."""
+
+    texts: list[str]
+    work: float
 
 
 class Rewriter:
-    """Beam search gives the rewrites, so they are the same every time."""
+    """Rewrites by beam search, so that they are the same every time."""
 
     def __init__(self, name: str, precision: str, device: torch.device) -> None:
-        self.checkpoint, self.precision, self.device = (
-            Checkpoint(name),
-            precision,
-            device,
-        )
+        self.checkpoint = Checkpoint(name)
+        self.precision = precision
+        self.device = device
         self.prompts = _ROUND_TRIP if "flan-t5" in name.lower() else ("",)
 
-    @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
-        model, missing = self.checkpoint.load(transformers.AutoModelForSeq2SeqLM)
-        if missing:
-            raise InputError(
-                f"{self.checkpoint.name}: is not a trained sequence-to-sequence model"
-            )
-        return self.checkpoint.tokenizer(), for_inference(
-            model, self.precision, self.device
-        )
+    def rewrite(self, questions: Sequence[str], n: int) -> dict[str, Rewrites]:
+        """For each question, `n` unfiltered rewrites and the work that they took."""
+        version = self.checkpoint.revision + (self.checkpoint.setup or "")
+        settings = (version, self.precision, self.prompts, n)
+        keys = {question: fingerprint(settings, question) for question in questions}
+        folder = cached_assets_path("postabs", subfolder="paraphrases")
+        with closing(sqlite3.connect(folder / "rewrites.sqlite", timeout=60)) as cache:
+            cache.execute(_CREATE)
+            found = {}
+            for question, key in keys.items():
+                row = cache.execute(_SELECT, [key]).fetchone()
+                if row:
+                    found[question] = Rewrites(*json.loads(row[0]))
+
+            new = [question for question in keys if question not in found]
+            new.sort(key=len)
+            starts = range(0, len(new), _SAVE_EVERY)
+            for start in progress(starts, len(starts), "Paraphrasing", "batch"):
+                batch = new[start : start + _SAVE_EVERY]
+                written = self._follow_prompts(batch, n)
+                with cache:  # one transaction
+                    for question, rewrites in zip(batch, written, strict=True):
+                        cache.execute(_INSERT, [keys[question], json.dumps(rewrites)])
+                        found[question] = rewrites
+        return found
+
+    def _follow_prompts(self, questions: list[str], n: int) -> list[Rewrites]:
+        """Give each prompt the best output of the one before. The last writes `n`."""
+        latest = [Rewrites([question], 0.0) for question in questions]
+        for step, prompt in enumerate(self.prompts, 1):
+            beams = n if step == len(self.prompts) else 1
+            inputs = [prompt + earlier.texts[0] for earlier in latest]
+            for i, output in enumerate(self._generate_in_batches(inputs, beams)):
+                latest[i] = Rewrites(output.texts, output.work + latest[i].work)
+        return latest
+
+    def _generate_in_batches(self, texts: list[str], beams: int) -> list[Rewrites]:
+        # A batch takes as many steps as its longest output, so sort by length.
+        lengths = [len(ids) for ids in self._tokenizer(texts).input_ids]
+        order = np.argsort(lengths, kind="stable")
+        rows = _CPU_ROWS if self.device.type == "cpu" else _ACCELERATOR_ROWS
+        size = max(rows // beams, 1)
+        found: dict[int, Rewrites] = {}
+        for start in range(0, len(order), size):
+            batch = order[start : start + size]
+            written = self._generate([texts[i] for i in batch], beams)
+            found.update(zip(batch, written, strict=True))
+        return [found[i] for i in range(len(texts))]
 
     @torch.inference_mode()
-    def _generate(self, texts: list[str], beams: int) -> tuple[list[str], list[float]]:
-        """`beams` outputs for each text, and the work that each text took."""
-        tokenizer, model = self._loaded
+    def _generate(self, texts: list[str], beams: int) -> list[Rewrites]:
+        """`beams` outputs for each text of one batch."""
+        tokenizer = self._tokenizer
+        model = self._model
         inputs = tokenizer(
             texts,
             padding=True,
@@ -57,92 +109,41 @@ class Rewriter:
             max_length=_MAX_TOKENS,
             return_tensors="pt",
         )
+        longest = inputs.input_ids.shape[1]
+        beam_search = {"early_stopping": True} if beams > 1 else {}
         with loading(self.checkpoint.name), explaining_memory():
-            output = model.generate(
+            output = model.generate(  # (texts * beams, tokens)
                 inputs.input_ids.to(self.device),
                 attention_mask=inputs.attention_mask.to(self.device),
                 do_sample=False,
                 num_beams=beams,
                 num_return_sequences=beams,
-                max_new_tokens=inputs.input_ids.shape[1] * 3 // 2 + 4,
-                **({"early_stopping": True} if beams > 1 else {}),
+                max_new_tokens=longest * 3 // 2 + 4,
+                **beam_search,
             )
-        encoder = multiply_adds(model.get_encoder())
-        written = (
-            (output != tokenizer.pad_token_id).reshape(len(texts), -1).sum(dim=1).cpu()
-        )
-        work = (
-            encoder * inputs.attention_mask.sum(dim=1)
-            + (multiply_adds(model) - encoder) * written
-        )
-        return tokenizer.batch_decode(output, skip_special_tokens=True), work.tolist()
+        written = tokenizer.batch_decode(output, skip_special_tokens=True)
 
-    def _generate_all(
-        self, texts: list[str], beams: int
-    ) -> list[tuple[list[str], float]]:
-        """A batch takes as many steps as its longest output, so texts of one length go together."""
-        order = np.argsort(
-            [len(ids) for ids in self._loaded[0](texts).input_ids], kind="stable"
-        )
-        size = max(_ROWS.get(self.device.type, _ACCELERATOR_ROWS) // beams, 1)
-        found: dict[int, tuple[list[str], float]] = {}
-        for batch in (order[at : at + size] for at in range(0, len(order), size)):
-            written, work = self._generate([texts[i] for i in batch], beams)
-            found |= {
-                i: (written[n * beams : (n + 1) * beams], work[n])
-                for n, i in enumerate(batch)
-            }
-        return [found[i] for i in range(len(texts))]
+        encoder_cost = multiply_adds(model.get_encoder())
+        decoder_cost = multiply_adds(model) - encoder_cost
+        tokens_in = inputs.attention_mask.sum(dim=1)  # (texts,)
+        is_real = (output != tokenizer.pad_token_id).cpu()
+        tokens_out = is_real.reshape(len(texts), -1).sum(dim=1)  # (texts,)
+        costs = encoder_cost * tokens_in + decoder_cost * tokens_out
 
-    def _rewrite_batch(
-        self, questions: list[str], n: int
-    ) -> list[tuple[list[str], float]]:
-        rewrites = [([question], 0.0) for question in questions]
-        for step, prompt in enumerate(self.prompts, 1):
-            beams = n if step == len(self.prompts) else 1
-            new = self._generate_all(
-                [prompt + texts[0] for texts, _ in rewrites], beams
+        found = []
+        for i, work in enumerate(costs.tolist()):
+            found.append(Rewrites(written[i * beams : (i + 1) * beams], work))
+        return found
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return self.checkpoint.tokenizer()
+
+    @cached_property
+    def _model(self) -> Any:
+        model, missing = self.checkpoint.load(transformers.AutoModelForSeq2SeqLM)
+        if missing:
+            raise InputError(
+                f"{self.checkpoint.name}: is not a trained sequence-to-sequence model"
             )
-            rewrites = [
-                (texts, work + spent)
-                for (texts, work), (_, spent) in zip(new, rewrites, strict=True)
-            ]
-        return rewrites
-
-    def rewrite(
-        self, questions: Sequence[str], n: int
-    ) -> dict[str, tuple[list[str], float]]:
-        """For each question, `n` raw rewrites and the work that they took."""
-        setup = (self.checkpoint.revision, self.precision, self.prompts, n)
-        keys = {question: fingerprint(setup, question) for question in questions}
-        path = (
-            cached_assets_path("postabs", subfolder="paraphrases") / "rewrites.sqlite"
-        )
-        with closing(sqlite3.connect(path, timeout=60)) as cache:
-            cache.execute(
-                "CREATE TABLE IF NOT EXISTS rewrites (key TEXT PRIMARY KEY, value TEXT)"
-            )
-
-            def cached(question: str) -> Any:
-                row = cache.execute(
-                    "SELECT value FROM rewrites WHERE key = ?", [keys[question]]
-                ).fetchone()
-                return row and json.loads(row[0])
-
-            new = sorted(
-                (question for question in keys if not cached(question)), key=len
-            )
-            batches = [
-                new[at : at + _SAVE_EVERY] for at in range(0, len(new), _SAVE_EVERY)
-            ]
-            for batch in progress(batches, len(batches), "Paraphrasing", "batch"):
-                rows = zip(
-                    map(keys.get, batch),
-                    map(json.dumps, self._rewrite_batch(batch, n)),
-                    strict=True,
-                )
-                with cache:
-                    cache.executemany(
-                        "INSERT OR REPLACE INTO rewrites VALUES (?, ?)", rows
-                    )
-            return {question: cached(question) for question in keys}
+        return for_inference(model, self.precision, self.device)
