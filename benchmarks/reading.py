@@ -15,6 +15,7 @@ from timing import Rows, best_of, timed
 import postabs
 from postabs.data.shipped import MINI_BASE
 from postabs.evaluation.matching import grade
+from postabs.methods import runner
 from postabs.models.hardware import DTYPES, PackedLinear, best_device, has_fast_bf16
 
 HERE = Path(__file__).parent
@@ -91,9 +92,11 @@ def retop() -> Rows:
     rows = []
     answers = []
     for name, threshold in (("all ten", None), ("pruned", 0.5)):
-        scoring = partial(method.gather, abstained, candidates, reader, threshold)
+        scoring = partial(
+            runner.gather, method, abstained, candidates, reader, threshold
+        )
         seconds, evidence = timed(scoring)
-        attempts = method.conclude(abstained, evidence)
+        attempts = runner.conclude(method, abstained, evidence)
         answers.append(attempts.query("confidence > 0.5")[["id", "text"]])
         rows.append(
             {

@@ -1,4 +1,7 @@
-"""Run the named benchmarks, or all but the long ones. Let nothing else run on the machine meanwhile."""
+"""Run the named benchmarks, or all but the long ones.
+
+Let nothing else run on the machine meanwhile.
+"""
 
 import os
 import platform
@@ -28,14 +31,14 @@ BENCHMARKS = {
     )
 }
 
-if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
-    sys.exit(f"no benchmark '{unknown.pop()}': choose from {', '.join(BENCHMARKS)}")
-capability = torch.backends.cpu.get_cpu_capability()
-print(
-    f"{platform.machine()} with {capability}, {os.cpu_count()} cores, on {best_device()}"
-)
-for name in sys.argv[1:] or [name for name in BENCHMARKS if name not in LONG]:
-    print(
-        f"\n{name}\n{pd.DataFrame(BENCHMARKS[name]()).round(2).to_string(index=False)}",
-        flush=True,
-    )
+names = sys.argv[1:] or [name for name in BENCHMARKS if name not in LONG]
+for name in names:
+    if name not in BENCHMARKS:
+        sys.exit(f"no benchmark '{name}': choose from {', '.join(BENCHMARKS)}")
+
+processor = f"{platform.machine()} with {torch.backends.cpu.get_cpu_capability()}"
+print(f"{processor}, {os.cpu_count()} cores, on {best_device()}")
+for name in names:
+    table = pd.DataFrame(BENCHMARKS[name]())
+    print(f"\n{name}")
+    print(table.round(2).to_string(index=False), flush=True)

@@ -131,3 +131,12 @@ def test_a_changed_setup_shows_though_the_revision_stays(base, train, file, chan
     assert after.setup != before.setup
     with pytest.raises(InputError, match="config or tokenizer has since changed"):
         postabs.Reader(out)
+
+
+def test_an_adapter_finds_a_base_that_was_moved_with_it(base, train, few, tmp_path):
+    out = train(base)
+    expected = postabs.Reader(out).read(few.head(2))
+    (tmp_path / "moved").mkdir()
+    for folder in (base, out):
+        shutil.move(folder, tmp_path / "moved" / folder.name)
+    assert postabs.Reader(tmp_path / "moved/out").read(few.head(2)).equals(expected)

@@ -24,4 +24,4 @@ def test_the_gpu_reads_as_the_cpu_does(sample, precision, tolerance):
 def test_training_on_the_gpu_learns(sample, tmp_path):
     postabs.train_reader(sample, tmp_path / "reader", epochs=15)
     found = postabs.Reader(tmp_path / "reader").read(sample)
-    assert postabs.evaluate(sample, found)["maxprob"]["correct"].mean() > 0.7
+    assert postabs.evaluate(sample, found)["reader"]["correct"].mean() > 0.7

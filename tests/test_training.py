@@ -31,7 +31,7 @@ def rows():
 def exact(folder, rows):
     questions = load(rows)
     return postabs.evaluate(questions, postabs.Reader(folder).read(questions))[
-        "maxprob"
+        "reader"
     ]["correct"].mean()
 
 
@@ -90,18 +90,20 @@ def test_interrupted_training_resumes_to_the_same_weights(
 
 
 def test_retop_and_the_reranker_train_from_the_command_line(cli, tmp_path):
-    assert (
-        cli(
-            "train", "retop", "sample", "--limit", 12, "--rank", 4, "--out", "aux"
-        ).status
-        == 0
-    )
-    assert (
-        cli("train", "reranker", "sample", "--limit", 30, "--out", "trees").status == 0
-    )
-    assert (
-        36 <= json.loads((tmp_path / "aux/postabs.json").read_text())["examples"] <= 48
-    )
+    few = ["sample", "--limit", 12]
+    retop = cli("train", "retop", *few, "--rank", 4, "--out", "aux")
+    assert retop.status == 0
+    assert "Grading rule: exact" in retop.out
+    manifest = json.loads((tmp_path / "aux/postabs.json").read_text())
+    assert 36 <= manifest["examples"] <= 48
+
+    for normaliser in ("squad", "strict"):
+        rule = ["--normaliser", normaliser, "--match", "f1:0.5"]
+        trees = cli("train", "reranker", *few, *rule, "--out", "trees")
+        assert trees.status == 0
+        assert f"f1:0.5, with the {normaliser} normaliser" in trees.out
+    assert "--match cannot" in cli("train", "retop", *few, *rule, "--out", "aux").err
+
     methods = ["--method", "retop,model=aux", "--method", "reranker,model=trees"]
     assert cli("run", "--limit", 5, *methods, "--out", "run").status == 0
     assert "not a reader" in cli("run", "--reader", "aux", "--out", "run").err

@@ -19,6 +19,7 @@ from transformers.utils import cached_file
 from postabs.data.shipped import SHIPPED, model_folder
 from postabs.errors import InputError, argument
 from postabs.io.model_setup import setup_checksum
+from postabs.io.moved import find_model
 from postabs.io.storage import MANIFEST, read_manifest, weights_checksum
 from postabs.models.adapters import merge_adapter
 
@@ -108,11 +109,12 @@ class Checkpoint:
 
     def _adapted_base(self) -> "Checkpoint | None":
         """The model that this one is an adapter for, or None if it is whole."""
-        if not self.manifest.get("rank"):
+        if not self.folder or not self.manifest.get("rank"):
             return None
-        base = Checkpoint(self.manifest["base"])
+        revision = self.manifest["base_revision"]
+        base = Checkpoint(find_model(self.manifest["base"], self.folder, [revision]))
         adapter = f"{self.name}: is an adapter for {base.name}"
-        if base.revision != self.manifest["base_revision"]:
+        if base.revision != revision:
             raise InputError(f"{adapter}, whose weights have since changed")
         # Adapters from postabs 0.1 did not record their base's setup.
         if base.setup != self.manifest.get("base_setup", base.setup):

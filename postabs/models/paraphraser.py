@@ -8,11 +8,13 @@ import torch
 import transformers
 
 from postabs.data.shipped import SIMILARITY_MODEL
-from postabs.data.text import normalise_strict
+from postabs.data.text import NORMALISERS
 from postabs.models.checkpoints import Checkpoint
 from postabs.models.hardware import best_device, for_inference
 from postabs.models.rewriter import Rewriter, Rewrites
 
+# Which paraphrases are kept sets an ensemble's scores, and saved systems rely on those.
+_normalise = NORMALISERS["strict-1"]
 _NEGATION = re.compile(r"\b(not|no|never|none|without|cannot)\b|n't\b")
 # "Whom" and "whose" count as "who", and "how many" as "how much".
 _ASKS_FOR = re.compile(r"\b(who|when|where|why|how m)(?:m|se|any|uch)?\b")
@@ -27,7 +29,7 @@ def keeps_meaning(question: str, rewrite: str) -> bool:
 
 
 def _facts(text: str) -> tuple[list[str], bool, set[str]]:
-    text = normalise_strict(text)
+    text = _normalise(text)
     numbers = sorted(re.findall(r"\d+", text))
     is_negated = bool(_NEGATION.search(text))
     asks_for = set(_ASKS_FOR.findall(text))
@@ -90,10 +92,10 @@ class Paraphraser:
         self, question: str, written: list[str], min_similarity: float
     ) -> list[tuple[str, float]]:
         """The distinct rewrites that mean the same, each with its similarity."""
-        seen = {normalise_strict(question)}
+        seen = {_normalise(question)}
         distinct = []
         for text in written:
-            normalised = normalise_strict(text)
+            normalised = _normalise(text)
             is_new = text.strip() and normalised not in seen
             if is_new and keeps_meaning(question, text):
                 seen.add(normalised)
