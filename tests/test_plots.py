@@ -1,4 +1,6 @@
 import matplotlib.pyplot as plt
+import nbclient
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -111,3 +113,30 @@ def test_a_marked_passage_stays_text():
         "<b>Ann</b>", pd.DataFrame({"start": [3], "end": [6], "probability": [0.5]})
     )
     assert page.startswith("&lt;b&gt;<mark") and page.endswith(">Ann</mark>&lt;/b&gt;")
+
+
+def test_every_plotting_cell_draws_in_a_kernel_and_on_a_second_run(
+    tmp_path, monkeypatch
+):
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+    start = """
+import matplotlib.pyplot as plt
+import postabs
+from postabs.display import report
+run = postabs.load_runs()["DROP"]
+result = run.result("merge")
+"""
+    images_by_cell = {
+        start: 0,
+        "result.plot();": 1,
+        "postabs.plots.outcomes(result.outcomes());": 1,
+        "page = report.report_html(run, result, result.summary())": 0,
+        "postabs.plots.save(result.plot(), 'curve', 'figures')": 1,
+        "plt.plot([1, 2]);": 1,
+    }
+    cells = [nbformat.v4.new_code_cell(code) for code in 2 * list(images_by_cell)]
+    notebook = nbformat.v4.new_notebook(cells=cells)
+    nbclient.execute(notebook, cwd=tmp_path, kernel_name="python3")
+    for cell in notebook.cells:
+        images = [out for out in cell.outputs if "image/png" in out.get("data", {})]
+        assert len(images) == len(cell.outputs) == images_by_cell[cell.source]

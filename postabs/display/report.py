@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -18,6 +17,7 @@ from postabs.evaluation.metrics import readable
 from postabs.experiment.answers import READER
 from postabs.experiment.record import Run
 from postabs.experiment.result import Result
+from postabs.plots.theme import hidden_axes
 
 THRESHOLD, _EXAMPLES = 0.5, 5
 
@@ -56,7 +56,6 @@ def _image(ax: Axes) -> str:
     picture, figure = io.BytesIO(), ax.get_figure(root=True)
     assert figure is not None
     figure.savefig(picture, format="png", dpi=130)
-    plt.close(figure)
     return base64.b64encode(picture.getvalue()).decode()
 
 
@@ -100,11 +99,15 @@ def _examples(run: Run, result: Result, method: str) -> dict[str, Any]:
 def report_html(run: Run, result: Result, summary: pd.DataFrame) -> str:
     single = [name for name in result.methods if name not in result.human]
     pictures = {
-        "Risk against coverage, before and after each method": _image(result.plot())
+        "Risk against coverage, before and after each method": _image(
+            result.plot(ax=hidden_axes(6.4, 3.9))
+        )
     }
     if single:
         gains = {name: result.improvement(name) for name in single}
-        pictures["Improvement at each threshold"] = _image(plots.improvement(gains))
+        pictures["Improvement at each threshold"] = _image(
+            plots.improvement(gains, hidden_axes(6.4, 3.9))
+        )
     template = jinja2.Template(
         Path(__file__).with_name("report.html.jinja").read_text("utf-8"),
         autoescape=True,

@@ -1,4 +1,4 @@
-"""One look for every figure, safe for colour-blind readers, with one colour for each method."""
+"""One look for every figure, safe for colour-blind readers. A method has one colour."""
 
 import zlib
 from collections.abc import Iterator
@@ -10,50 +10,66 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from postabs.io.storage import writing_file
 
 PALETTE = sns.color_palette("colorblind").as_hex()
-RIGHT, WRONG, GREY, PALE = PALETTE[0], PALETTE[3], PALETTE[7], "#cccccc"
-_METHODS = [
-    "retop",
-    "ensemble-mean",
-    "reranker",
-    "ensemble-max",
-    "cascade",
-    "calibrator",
-    "hi",
-    "merge",
-    "hi-retop",
-]
-_COLOURS = dict(zip(_METHODS, [*PALETTE[:8], PALETTE[9]], strict=True)) | {
-    "reader": "#222222"
+RIGHT = PALETTE[0]
+WRONG = PALETTE[3]
+GREY = PALETTE[7]
+PALE = "#cccccc"
+_COLOURS = {
+    "reader": "#222222",
+    "retop": PALETTE[0],
+    "ensemble-mean": PALETTE[1],
+    "reranker": PALETTE[2],
+    "ensemble-max": PALETTE[3],
+    "cascade": PALETTE[4],
+    "calibrator": PALETTE[5],
+    "hi": PALETTE[6],
+    "merge": PALETTE[7],
+    "hi-retop": PALETTE[9],
 }
 _SPARE = ["#332288", "#882255", "#999933", "#117733", "#661100"]
+_WIDTH = 6.4  # inches
+_HEIGHT = 3.9
+
 _STYLE: Any = sns.axes_style("whitegrid") | sns.plotting_context("notebook", 0.9)
 _STYLE |= {
     "axes.prop_cycle": plt.cycler(color=PALETTE),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "grid.color": "#e8e8e8",
-    "figure.figsize": (6.4, 3.9),
+    "figure.figsize": (_WIDTH, _HEIGHT),
     "figure.constrained_layout.use": True,
-    "font.sans-serif": [
-        "DejaVu Sans"
-    ],  # comes with matplotlib, so figures are the same everywhere
+    # This font comes with matplotlib, so figures are the same everywhere.
+    "font.sans-serif": ["DejaVu Sans"],
     "savefig.dpi": 110,
 }
 
 
 def use_theme() -> None:
-    """Give your own figures this look too."""
+    """Give your own figures this look too, by changing matplotlib's `rcParams`."""
     plt.rcParams.update(_STYLE)
 
 
 def colour(method: str) -> str:
-    """A sequence has the colour of its last stage."""
-    name = method.rpartition("+")[2].partition(",")[0].partition(" ")[0]
-    return _COLOURS.get(name, _SPARE[zlib.crc32(name.encode()) % len(_SPARE)])
+    """The colour that a method has in every figure.
+
+    Args:
+        method: A name or a legend's label. A sequence, such as "reader+retop", has the
+            colour of its last stage, and settings make no difference.
+
+    Returns:
+        A hexadecimal colour, such as "#0173b2".
+    """
+    last_stage = method.rpartition("+")[2]
+    without_settings = last_stage.partition(",")[0]
+    name = without_settings.partition(" ")[0]
+    if name in _COLOURS:
+        return _COLOURS[name]
+    return _SPARE[zlib.crc32(name.encode()) % len(_SPARE)]
 
 
 def plain(label: Any) -> str:
@@ -64,18 +80,56 @@ def plain(label: Any) -> str:
 
 @contextmanager
 def drawing(ax: Axes | None, x: str, y: str, rows: int = 0) -> Iterator[Axes]:
-    """Themed axes, labelled at the end. A new figure is made tall enough for `rows` bars."""
+    """Themed axes, labelled at the end. A new figure is tall enough for `rows` bars."""
+    if ax is None:
+        # The first figure loads the back end, and a notebook's turns interactive mode
+        # on. Inside `rc_context` that would be undone, and no later figure would show.
+        height = max(_HEIGHT, 0.9 + 0.2 * rows)
+        figure = plt.figure(
+            figsize=(_WIDTH, height), layout="constrained", facecolor="white"
+        )
+        ax = _themed_axes(figure)
     with plt.rc_context(_STYLE):
-        ax = ax or plt.subplots(figsize=(6.4, max(3.9, 0.9 + 0.2 * rows)))[1]
         yield ax
         ax.set(xlabel=x, ylabel=y)
 
 
-def save(item: Any, name: str, folder: str | Path | None) -> None:
-    """Write axes or a figure as PNG, or a table as CSV, the same bytes every time. No folder, no file."""
-    if folder and isinstance(item, pd.DataFrame):
+def _themed_axes(figure: Figure) -> Axes:
+    with plt.rc_context(_STYLE):
+        return figure.add_subplot()
+
+
+def hidden_axes(width: float, height: float) -> Axes:
+    """Themed axes, sized in inches, that pyplot and a notebook know nothing of."""
+    figure = Figure((width, height), layout="constrained", facecolor="white")
+    return _themed_axes(figure)
+
+
+def save(
+    item: Axes | Figure | pd.DataFrame, name: str, folder: str | Path | None
+) -> None:
+    """Write a figure as PNG, or a table as CSV, the same bytes every time.
+
+    Args:
+        item: Axes, a figure or a table.
+        name: The file's name, without an ending.
+        folder: Where it goes. With None or "", nothing is written.
+
+    Example:
+        >>> postabs.plots.save(result.plot(), "risk_coverage", "figures")
+    """
+    if not folder:
+        return
+    if isinstance(item, pd.DataFrame):
         with writing_file(Path(folder, f"{name}.csv")) as path:
             item.to_csv(path, float_format="%.4g", lineterminator="\n")
-    elif folder:
-        with writing_file(Path(folder, f"{name}.png")) as path:
-            item.figure.savefig(path, dpi=110, metadata={"Software": None})
+        return
+    with writing_file(Path(folder, f"{name}.png")) as path:
+        figure_of(item).savefig(path, dpi=110, metadata={"Software": None})
+
+
+def figure_of(item: Axes | Figure) -> Figure:
+    """The whole figure that holds these axes."""
+    figure = item.get_figure(root=True)
+    assert figure is not None
+    return figure
