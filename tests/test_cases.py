@@ -13,8 +13,7 @@ CASES = Path(__file__).with_name("cases")
 
 def percent_right(questions, outputs, **options):
     result = evaluate_outputs(questions, outputs, **options)
-    first_stage = next(iter(result.answers))
-    return 100 * result[first_stage]["correct"].mean()
+    return 100 * result["reader"]["correct"].mean()
 
 
 def paths(case, *names):

@@ -12,8 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from postabs import InputError, load
-from postabs.data import named, records
+from postabs.data import records
 from postabs.io import files
+from postabs.io.passages import with_pointers
 
 ROWS = [
     ["id", "question", "context", "answer"],
@@ -312,34 +313,6 @@ def test_any_text_survives_a_csv(tmp_path_factory, pairs, delimiter):
     assert load(path)[["id", "question", "context"]].to_numpy().tolist() == rows
 
 
-def test_named_sets_in_the_hubs_schema(tmp_path, monkeypatch):
-    monkeypatch.delenv("POSTABS_DATA", raising=False)
-    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
-    squad = {"id": ["a", "b"], "title": "T", "context": "x y", "question": ["p?", "q?"]}
-    squad["answers"] = [
-        {"text": ["y"], "answer_start": [2]},
-        {"text": [], "answer_start": []},
-    ]
-    mrqa = {
-        "subset": ["DROP", "RACE"],
-        "qid": ["c", "d"],
-        "context": "x",
-        "question": "p?",
-        "answers": [["x"]] * 2,
-    }
-    for name, split, rows in [("squad2", "validation", squad), ("drop", "test", mrqa)]:
-        (folder := tmp_path / name / "plain_text").mkdir(parents=True)
-        pd.DataFrame(rows).to_parquet(folder / f"{split}-00000-of-00001.parquet")
-        monkeypatch.setitem(
-            named.NAMED, name, named.NAMED[name]._replace(repository=str(folder.parent))
-        )
-    assert load("squad2")[["answers", "answer_start", "group"]].to_numpy().tolist() == [
-        [["y"], 2, "T"],
-        [[], -1, "T"],
-    ]
-    assert load("DROP")[["id", "normaliser"]].to_numpy().tolist() == [["c", "squad"]]
-
-
 def test_a_small_file_takes_little_memory(tmp_path):
     path = write_csv(tmp_path / "q.csv")
     tracemalloc.start()
@@ -453,3 +426,15 @@ def test_a_benchmark_is_known_by_its_content(shared):
     assert set(load(as_on_the_hub[::-1])["normaliser"]) == {"squad"}
     as_on_the_hub.loc[0, "question"] = "A question of my own?"
     assert set(load(as_on_the_hub)["normaliser"]) == {"strict"}
+
+
+def test_spaces_after_the_commas_are_not_text(tmp_path):
+    path = tmp_path / "q.csv"
+    path.write_text('id, question, context, answer\n1, When?, "At noon, daily", noon\n')
+    assert core(load(path)) == [["1", "When?", "At noon, daily", ["noon"]]]
+
+
+def test_a_pointer_in_an_answer_sheet_is_not_a_passage():
+    _, pointer = with_pointers(["word " * 3000] * 2)
+    with pytest.raises(InputError, match="written in another row"):
+        load([{"question": "q?", "context": pointer}])

@@ -25,7 +25,7 @@ def result():
 
 
 def test_abstentions_and_gaps_stay_in_the_denominator(result):
-    assert result["maxprob"]["confidence"].tolist() == [0.9, 0, 0.4, 0]
+    assert result["reader"]["confidence"].tolist() == [0.9, 0, 0.4, 0]
     assert result.improvement("second", [0.5]).iloc[0].tolist() == [
         25,
         0,
@@ -37,7 +37,7 @@ def test_abstentions_and_gaps_stay_in_the_denominator(result):
 
 
 def test_results_break_down_by_any_column(result):
-    assert result.by("topic").xs("maxprob", level="method")["exact"].to_dict() == {
+    assert result.by("topic").xs("reader", level="method")["exact"].to_dict() == {
         "A": 50,
         "B": 0,
     }
@@ -94,7 +94,7 @@ def test_an_encoding_does_not_garble_the_other_file(tmp_path):
     outputs = tmp_path / "a.csv"
     outputs.write_text("id,answer,confidence\n1,José,0.9\n", "utf-8")
     result = evaluate_outputs(labels, outputs, encoding="cp1252")
-    assert result[next(iter(result.answers))]["correct"].all()
+    assert result["reader"]["correct"].all()
 
 
 def test_an_abstained_row_of_an_answer_sheet_is_not_no_answer():

@@ -1,7 +1,7 @@
 """`postabs compare`: evaluate another system's saved answers."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -31,6 +31,7 @@ def compare(
         float | None, Option(help="Also certify the attempts, in order, at this risk.")
     ] = None,
     level: o.Level = 0.95,
+    independent: o.Independent = False,
     plot: Annotated[
         Path | None, Option(help="Draw the risk-coverage curves to this image file.")
     ] = None,
@@ -82,10 +83,11 @@ def compare(
     print(postabs.readable(summary).drop(columns="cost").to_string())
     print(describe_rule(table, rule))
     if plot:
+        figure: Any = result.plot().figure  # typed as perhaps a part of a figure
         with writing_file(plot) as scratch:
-            result.plot().figure.savefig(scratch)
+            figure.savefig(scratch)
     if max_risk is not None:
-        print(result.certify(max_risk, level))
+        print(result.certify(max_risk, level, independent=independent))
 
 
 def _check_plot(path: Path) -> None:

@@ -212,7 +212,8 @@ def questions_table(
             row.id = first.id
 
     table = _as_table(rows)
-    table["group"] = linked_groups(table)
+    if len(rows) > 1:  # a lone question, as `ask` loads, need not wait for this
+        table["group"] = linked_groups(table)
     if repeated and not keep_rows:
         table = table[counts].reset_index(drop=True)
     table.attrs = {"name": name, "conflicting_labels": conflicts}

@@ -79,9 +79,8 @@ def _read_bytes(path: Path) -> bytearray:
 
 
 def _is_utf8(content: bytearray) -> bool:
-    # UTF-16 and ISO 2022 can pass for UTF-8, but for their NUL and escape bytes.
-    if b"\x00" in content or b"\x1b" in content:
-        return False
+    if content.isascii():  # as UTF-16 and ISO 2022 may be, but with NULs or escapes
+        return b"\x00" not in content and b"\x1b" not in content
     return content.decode("utf-8", "ignore").encode() == content
 
 
@@ -137,7 +136,13 @@ def _swallows_rows(row: list[str], delimiter: str, width: int) -> bool:
 
 def _csv_rows(text: str, path: Path, delimiter: str) -> Iterator[list[str]]:
     lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    # Where the header is typed as "id, question, context", such spaces are no text.
+    top = lines.readline()
+    is_spaced = top.count(delimiter + " ") == top.count(delimiter) > 1
+    lines.seek(0)
+    reader = csv.reader(
+        lines, delimiter=delimiter, skipinitialspace=is_spaced, strict=True
+    )
     width = 0
     first_line = 1
     try:
