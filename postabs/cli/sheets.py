@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import postabs
 from postabs.cli import options as o
-from postabs.cli.writing import check_not_input
+from postabs.cli.writing import check_not_input, resumable
 from postabs.errors import InputError
 from postabs.io.storage import read_manifest
 
@@ -15,30 +15,22 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def _check_sheet(out: Path, *inputs: str | Path | None) -> None:
-    check_not_input(out, *inputs)
-
-
-def _reviews_in(path: Path) -> dict[str, str]:
-    """What people have entered in a file that is about to be replaced, which must be a sheet of ours."""
-    if not path.exists() or not path.stat().st_size:
-        return {}
-    try:
-        return postabs.Review(path).verdicts()
-    except InputError as error:
-        raise InputError(
-            f"{error}. It will not be overwritten, so choose another file"
-        ) from None
-
-
 def _write(sheet: "pd.DataFrame", out: Path) -> None:
+    """Write the sheet, and print how many rows each stage settled."""
     postabs.write_table(sheet, out)
-    counts = sheet.groupby(["status", "stage"]).size().items()
-    parts = (
-        f"{n} {status} by {stage}" if stage else f"{n} {status}"
-        for (status, stage), n in counts
-    )
+    parts = []
+    for (status, stage), count in sheet.groupby(["status", "stage"]).size().items():
+        parts.append(f"{count} {status} by {stage}" if stage else f"{count} {status}")
     print(f"{', '.join(parts)}: {out}")
+
+
+def _check_passages_fit(out: Path, questions: "pd.DataFrame") -> None:
+    from postabs.io.sheets import check_fits
+
+    try:
+        check_fits(out, questions.filter(["context"]))
+    except InputError as error:
+        raise InputError(f"{error} with --no-context") from None
 
 
 def answer(
@@ -55,15 +47,12 @@ def answer(
     no_answer_text: o.NoAnswerText = None,
     encoding: o.Encoding = "utf-8",
 ) -> None:
-    """Answer what can be answered at the certified risk, and offer options for the rest."""
-    from postabs.io.sheets import check_fits
+    """Answer what the certified risk allows, and offer options for the rest."""
+    from postabs.io.sheets import check_fits, check_writable
 
     read_manifest(system, "system")
-    _check_sheet(out, questions)
-    if _reviews_in(out):
-        raise InputError(
-            f"{out}: holds people's reviews, and will not be overwritten; choose another file"
-        )
+    check_not_input(out, questions)
+    check_writable(out)
     table = o.load_questions(
         questions,
         column,
@@ -71,11 +60,14 @@ def answer(
         encoding=encoding,
         keep_rows=True,
     )
-    unwritten = [] if context else ["context"]
-    check_fits(out, table.drop(columns=unwritten))
-    _write(
-        postabs.System.load(system).answer(table, options).drop(columns=unwritten), out
-    )
+    check_fits(out, table.drop(columns="context", errors="ignore"))
+    if context:
+        _check_passages_fit(out, table)
+
+    loaded = postabs.System.load(system)
+    with resumable(out):
+        sheet = loaded.answer(table, options)
+        _write(sheet if context else sheet.drop(columns="context"), out)
 
 
 def review(
@@ -89,11 +81,6 @@ def review(
     ] = None,
     encoding: o.Encoding = "utf-8",
 ) -> None:
-    """Merge people's answers back by id, as stage `human`."""
-    _check_sheet(out, sheet, into)
-    merged = postabs.Review(sheet, encoding).merged(into)
-    if lost := _reviews_in(out).keys() - set(merged["id"][merged["stage"] == "human"]):
-        raise InputError(
-            f"{out}: holds a review of id '{min(lost)}' that would be lost; choose another file"
-        )
-    _write(merged, out)
+    """Merge people's answers back, each to its own question, as stage `human`."""
+    check_not_input(out, sheet, into)
+    _write(postabs.Review(sheet, encoding).merged(into), out)

@@ -1,99 +1,234 @@
 """The notebook widget in which a person answers abstained questions."""
 
+import shlex
+from collections.abc import Callable
+from functools import partial
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import ipywidgets as widgets
+from IPython.core.getipython import get_ipython
 
-from postabs.deploy.review import NO_ANSWER, Review
+from postabs.deploy.review.columns import NO_ANSWER, options_in
+from postabs.deploy.review.desk import Desk
+from postabs.deploy.review.identity import Question
+from postabs.deploy.review.rows import Row
+from postabs.deploy.review.saving import Conflict
+from postabs.deploy.review.verdicts import Verdict
+from postabs.display import review_html as html
+from postabs.display.review_controls import AnswerBox, DecisionButtons
 from postabs.display.text_box import text_box
 from postabs.errors import InputError
 
+_latest_desks: dict[Path, Desk] = {}  # by file, in this notebook
+
+
+def _take_over(desk: Desk) -> None:
+    """A notebook is one person. If they run the cell again, they get their question."""
+    if get_ipython() is None:
+        return
+    path = desk.file.path.resolve()
+    if path in _latest_desks:
+        _latest_desks[path].leave()
+    _latest_desks[path] = desk
+
 
 class Reviewer(widgets.VBox):
-    """Opens a file that `answer` wrote at its first open question, and saves after every choice."""
+    """Shows a sheet's abstained questions one at a time, and saves each decision.
+
+    It opens at the first question that is left. Several people may use it on one file
+    at once, and are given different questions.
+
+    Args:
+        path: A file that `answer` wrote.
+        encoding: That of a text file which is not UTF-8.
+
+    Raises:
+        InputError: If the file is no such sheet.
+
+    Example:
+        >>> postabs.Reviewer("answers.xlsx")
+    """
 
     def __init__(self, path: str | Path, encoding: str = "utf-8") -> None:
         super().__init__()
-        self.review = Review(path, encoding)
-        self.ids = self.review.queue["id"].tolist()
-        self.message, self.typed = (
-            text_box(),
-            widgets.Text(placeholder="or type the answer"),
+        self._desk = Desk(Path(path), encoding)
+        _take_over(self._desk)
+        self._drafts: dict[Question, str] = {}
+        self._option_rows: list[widgets.HBox] = []
+
+        # These stay in place from question to question, so that focus stays too.
+        self.message = text_box()
+        self.typed = AnswerBox(on_enter=self._save_typed)
+        self._buttons = DecisionButtons(on_ignored=self.typed.take_focus)
+        self._question = text_box()
+        self._options = widgets.VBox(layout={"max_height": "16em", "flex": "none"})
+        self._deciding = widgets.HBox(layout={"flex": "none"})
+        self._skip = self._moving_button("Skip", self._desk.advance)
+        self._back = self._moving_button("Back", self._desk.back)
+        self._alert = text_box()
+        self._alert_buttons = widgets.HBox()
+        self._passage = text_box()
+        actions = widgets.HBox(
+            [self.typed, self._deciding, self._skip, self._back],
+            layout={"flex_flow": "row wrap"},
         )
-        self._show(self._next_open(0))
-
-    def __repr__(self) -> str:
-        return f"Reviewer of {len(self.ids)} abstained questions (run the notebook to use it)"
-
-    def _next_open(self, start: int) -> int:
-        done = self.review.verdicts()
-        order = [*range(start, len(self.ids)), *range(start)]
-        return next((at for at in order if self.ids[at] not in done), len(self.ids))
-
-    @staticmethod
-    def _button(label: str, action: Any) -> widgets.Button:
-        button = widgets.Button(description=label, layout={"flex": "none"})
-        button.on_click(lambda _: action())
-        return button
-
-    def _enter(self, choice: int | str = "", typed: str = "") -> None:
-        try:
-            self.review.decide(self.ids[self.position], choice, typed.strip())
-        except (InputError, OSError) as error:
-            self.message.value = f"<b>Not saved:</b> {escape(str(error))}"
-        else:
-            self._show(self._next_open(self.position))
-
-    def _show(self, position: int) -> None:
-        self.position, done = position, self.review.verdicts()
-        self.message.value = (
-            f"{len(done.keys() & set(self.ids))} of {len(self.ids)} reviewed"
-        )
-        back = self._button("Back", lambda: self._show(max(position - 1, 0)))
-        if position >= len(self.ids):
-            self.children = [self.message, back]
-            return
-        row = self.review.queue.iloc[position]
-        self.typed.value = row["typed_answer"]
-        so_far = (
-            f"<br>So far: {escape(done[row['id']] or NO_ANSWER)}"
-            if row["id"] in done
-            else ""
-        )
-        options = []
-        for number in range(1, len(row)):
-            if row.get(f"option_{number}"):
-                sentence = escape(
-                    row.get(f"sentence_{number}") or row[f"option_{number}"]
-                )
-                pick = self._button(
-                    f"Option {number}", lambda number=number: self._enter(number)
-                )
-                options.append(
-                    widgets.HBox(
-                        [
-                            pick,
-                            text_box(
-                                sentence.replace("⟦", "<mark>").replace("⟧", "</mark>")
-                            ),
-                        ]
-                    )
-                )
-        actions = [
-            self.typed,
-            self._button("Save typed", lambda: self._enter(typed=self.typed.value)),
-            self._button("No answer", lambda: self._enter(NO_ANSWER)),
-            self._button("Skip", lambda: self._show((position + 1) % len(self.ids))),
-            back,
-        ]
-        passage = f"<details><summary>Passage</summary>{escape(row.get('context', ''))}</details>"
-        question = text_box(f"<b>{escape(row['question'])}</b>{so_far}")
         self.children = [
             self.message,
-            question,
-            *options,
-            widgets.HBox(actions),
-            text_box(passage),
+            self._question,
+            self._options,
+            actions,
+            self._alert,
+            self._alert_buttons,
+            self._passage,
+            widgets.HTML(html.STYLE, layout={"display": "none"}),
         ]
+        self.add_class("postabs-review")
+        self._move(self._desk.advance)
+
+    def __repr__(self) -> str:
+        count = len(self._desk.sheet.queue)
+        return f"Reviewer of {count} abstained questions (run the notebook to use it)"
+
+    @property
+    def position(self) -> int:
+        """The place of the question on show among the abstained ones, from 0."""
+        return self._desk.position
+
+    def close(self) -> None:
+        """Remove the widget, and leave its question to other reviewers."""
+        if hasattr(self, "_desk"):  # not if the file could not be opened
+            self._desk.leave()
+        super().close()
+
+    # What the reviewer does
+
+    def _moving_button(self, label: str, step: Callable[[], None]) -> widgets.Button:
+        def pressed(_: widgets.Button) -> None:
+            if self._desk.row:
+                self._drafts[self._desk.row.question] = self.typed.value
+            self._move(step)
+
+        layout = {"flex": "none", "width": "5em"}
+        button = widgets.Button(description=label, layout=layout)
+        button.on_click(pressed)
+        return button
+
+    def _move(self, step: Callable[[], None]) -> None:
+        trouble = []
+        try:
+            step()
+            self._desk.file.restore()
+        except (InputError, OSError) as error:
+            trouble.append(str(error))
+        self._show(trouble)
+
+    def _save_typed(self) -> None:
+        text = self.typed.value.strip()
+        if text.casefold() == NO_ANSWER:
+            self._save("")
+        elif text:
+            self._save(text, as_typed=True)
+
+    def _save(self, verdict: Verdict, as_typed: bool = False) -> None:
+        row = self._desk.row
+        if row is None:
+            return
+        try:
+            self._desk.decide(verdict, as_typed)
+        except Conflict as conflict:
+            self._show_conflict(conflict.theirs, verdict, as_typed)
+        except (InputError, OSError) as error:
+            self._alert.value = html.notices_html([f"Not saved: {error}"])
+        else:
+            self._drafts.pop(row.question, None)
+            if verdict is None:
+                self._show([])
+            else:
+                self._move(self._desk.advance)
+
+    # What the reviewer sees
+
+    def _show_conflict(self, theirs: Verdict, mine: Verdict, as_typed: bool) -> None:
+        def use_mine() -> None:
+            self._desk.known = theirs
+            self._save(mine, as_typed)
+
+        self._alert.value = html.notices_html(
+            [f"Not saved: someone else has just answered “{theirs or NO_ANSWER}”."]
+        )
+        self._alert_buttons.children = [
+            self._buttons.make("Keep theirs", partial(self._move, self._desk.advance)),
+            self._buttons.make("Use mine", use_mine),
+        ]
+
+    def _show(self, trouble: list[str]) -> None:
+        desk = self._desk
+        self._buttons.retire()
+        self.message.value = (
+            f"{len(desk.reviewed())} of {len(desk.sheet.queue)} reviewed"
+        )
+        problems = [f"To mend in the file: {each}" for each in desk.sheet.problems()]
+        self._alert.value = html.notices_html(trouble + problems + desk.sheet.notices)
+        self._alert_buttons.children = []
+        self._back.disabled = not desk.can_go_back
+        for control in (self.typed, self._skip):
+            control.layout.display = None if desk.row else "none"
+        if desk.row:
+            self._show_question(desk.row)
+            self.typed.take_focus()
+        else:
+            self._show_end()
+
+    def _show_question(self, row: Row) -> None:
+        desk = self._desk
+        heading = html.question_html(
+            row.cells, desk.position + 1, len(desk.sheet.queue)
+        )
+        deciding = [
+            self._buttons.make("Save typed", self._save_typed),
+            self._buttons.make("No answer", partial(self._save, "")),
+        ]
+        if desk.known is not None:
+            heading += f"So far: {html.isolated(desk.known or NO_ANSWER)}"
+            deciding.append(self._buttons.make("Clear", partial(self._save, None)))
+        elif desk.is_shared:
+            heading += "<i>Another reviewer has this question open too.</i>"
+        self._question.value = heading
+        self._deciding.children = deciding
+        self.typed.value = self._drafts.get(
+            row.question, str(row.cells["typed_answer"])
+        )
+
+        evidence = {}
+        for number, option in options_in(row.cells).items():
+            evidence[number] = option, row.cells.get(f"sentence_{number}", "")
+        self._show_options(evidence)
+        self._passage.value = html.passage_html(row.cells.get("context", ""), evidence)
+
+    def _show_options(self, evidence: dict[str, tuple[str, str]]) -> None:
+        while len(self._option_rows) < len(evidence):
+            line = widgets.HBox([text_box()], layout={"flex": "none"})
+            line.children[0].layout.flex = "1"
+            self._option_rows.append(line)
+        lines = self._option_rows[: len(evidence)]
+        for line, number in zip(lines, evidence, strict=True):
+            option, sentence = evidence[number]
+            text = line.children[-1]
+            text.value = html.option_html(option, sentence)
+            pick = self._buttons.make(f"Option {number}", partial(self._save, option))
+            line.children = [pick, text]
+        self._options.children = lines
+
+    def _show_end(self) -> None:
+        self._options.children = []
+        self._deciding.children = []
+        self._passage.value = ""
+        path = self._desk.file.path
+        merged = path.with_stem(f"{path.stem}-merged")
+        command = shlex.join(["postabs", "review", str(path), "--out", str(merged)])
+        self._question.value = (
+            "<b>No open question is left.</b> Next, merge the decisions:<br>"
+            f"<code>{escape(command)}</code><br>"
+            f"or <code>{escape(f'postabs.Review({str(path)!r}).merged()')}</code>"
+        )

@@ -50,7 +50,8 @@ def note_path(path: Path, kind: str) -> Path:
     return path.parent / NOTES / f"{path.name}.{kind}"
 
 
-def _make_notes_folder(folder: Path) -> None:
+def make_notes_folder(path: Path) -> None:
+    folder = path.resolve().parent / NOTES
     with suppress(FileExistsError):
         folder.mkdir()
         with suppress(PermissionError):  # some network drives have no modes
@@ -63,9 +64,8 @@ def locked(path: Path) -> Iterator[None]:
     """Keep other postabs processes from writing this file meanwhile."""
     from filelock import FileLock, Timeout
 
-    lock_path = note_path(path, "lock")
-    _make_notes_folder(lock_path.parent)
-    lock = FileLock(lock_path, mode=0o666)
+    make_notes_folder(path)
+    lock = FileLock(note_path(path, "lock"), mode=0o666)
     try:
         lock.acquire(timeout=_LOCK_SECONDS, poll_interval=0.01)
     except Timeout:

@@ -12,7 +12,6 @@ from postabs import __version__
 from postabs.errors import InputError
 from postabs.io import ownership
 from postabs.io.ownership import file_checksum, not_overwritten
-from postabs.io.partial import partial_folder as partial_folder
 from postabs.io.replacing import move_over, scratch_beside
 
 MANIFEST = "postabs.json"

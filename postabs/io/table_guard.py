@@ -82,7 +82,7 @@ def _shows_no_work(old: pd.DataFrame, path: Path, new: pd.DataFrame | None) -> b
     """For an output of version 0.1, which left no receipts, the content must tell."""
     names = _names(old)
     is_ours = is_answer_sheet(old) or names >= _CANDIDATES
-    if not is_ours or "original" in names:  # later sheets have that column
+    if not is_ours or "postabs check" in names:  # later sheets have that column
         return False
     if new is not None and not names <= _names(new):
         return False
