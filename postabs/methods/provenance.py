@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 from postabs.data.shipped import SHIPPED, fitted_folder
+from postabs.io.model_setup import setup_checksum
 from postabs.io.storage import read_manifest, weights_checksum
 
 
@@ -18,6 +19,7 @@ class Provenance:
         reader: The name of the reader that the model was fitted for.
         reader_revision: That reader's revision.
         uses: By name, the revisions of other methods whose scores it takes.
+        setup: A checksum of a local model's config and tokenizer.
     """
 
     revision: str | None = None
@@ -25,6 +27,7 @@ class Provenance:
     reader: str | None = None
     reader_revision: str | None = None
     uses: dict[str, str | None] | None = None
+    setup: str | None = None
 
 
 @runtime_checkable
@@ -54,7 +57,7 @@ def checkpoint_provenance(name: str) -> Provenance:
     from postabs.models.checkpoints import Checkpoint
 
     checkpoint = Checkpoint(name)
-    return Provenance(checkpoint.revision, checkpoint.pinned)
+    return Provenance(checkpoint.revision, checkpoint.pinned, setup=checkpoint.setup)
 
 
 def fitted_provenance(name: str, kind: str) -> Provenance:
@@ -66,4 +69,5 @@ def fitted_provenance(name: str, kind: str) -> Provenance:
         pinned=None if name in SHIPPED else str(folder.resolve()),
         reader=manifest["reader"],
         reader_revision=manifest["reader_revision"],
+        setup=None if name in SHIPPED else setup_checksum(folder),
     )

@@ -12,6 +12,7 @@ class BaseReader(ABC):
     Attributes:
         name: What reports call it.
         revision: Which version of the model it is, or None if that cannot be known.
+        setup: A checksum of a local model's config and tokenizer, if it is one.
         precision: That of its arithmetic, which a method's own model follows.
         device: Where it runs, or None for the best that there is.
         needs_passage: Whether questions must come with passages.
@@ -19,6 +20,7 @@ class BaseReader(ABC):
 
     name: str
     revision: str | None = None
+    setup: str | None = None
     precision: str = "fp32"
     device: str | None = None
     needs_passage: bool = True

@@ -150,6 +150,12 @@ class Learned(Method):
                     f"{self.model}: was fitted with the feature '{name}'; give the "
                     "same `uses` as then"
                 )
+        computed = [name for name in features if name in fitted.importance]
+        if list(fitted.importance) != computed:
+            raise InputError(
+                f"{self.model}: its features were reordered, so its scores no longer "
+                "hold; fit again"
+            )
         output = fitted.trees.predict(features[list(fitted.importance)].to_numpy())
         evidence = candidates.loc[features.index]
         evidence = evidence.assign(learned=self._as_probability(output))
