@@ -10,7 +10,9 @@ from postabs.evaluation.selective import (
     Curve,
     Improvement,
     Stage,
+    answering_stage,
     matched_total,
+    sweep,
     total_improvement,
 )
 
@@ -83,24 +85,24 @@ def test_area_and_coverage_by_hand():
     assert [curve.coverage_at(0.1), curve.coverage_at(0.25)] == [0.25, 1]
 
 
-GIVEN = stage([0.9, 0.5, 0.4, 0.1], [1, 0, 0, 1])
+FIRST = stage([0.9, 0.5, 0.4, 0.1], [1, 0, 0, 1])
 SECOND = stage([0.0, 0.2, 0.8, 0.5], [0, 0, 1, 1])
 
 
 def test_improvement_by_hand_where_a_confidence_at_the_threshold_abstains():
-    row = result_of(GIVEN, second=SECOND).improvement("second", [0.5]).iloc[0]
+    row = result_of(FIRST, second=SECOND).improvement("second", [0.5]).iloc[0]
     assert row.tolist() == [25, 0, 50, 0, 50, 50]
 
 
 def test_nothing_answered():
-    found = Improvement.of(GIVEN, [GIVEN, SECOND], np.array([0.95]))
+    found = Improvement.of(FIRST, [FIRST, SECOND], np.array([0.95]))
     assert (found.coverage[0], found.points[0]) == (0, 0)
     assert np.isnan(found.risk[0])
 
 
 def test_a_nan_confidence_names_its_row():
     with pytest.raises(InputError, match="q2"):
-        result_of(GIVEN, second=stage([0.1, 0.1, np.nan, 0.1], [1] * 4))
+        result_of(FIRST, second=stage([0.1, 0.1, np.nan, 0.1], [1] * 4))
 
 
 @given(three_stages)
@@ -146,7 +148,7 @@ def test_rescaling_moves_neither_matched_total_nor_area(stages):
 
 
 def test_a_sequence_pays_only_for_what_is_still_abstained():
-    result = result_of(GIVEN, a=SECOND, b=stage([1, 0.6, 1, 0.3], [0, 0, 0, 1]))
+    result = result_of(FIRST, a=SECOND, b=stage([1, 0.6, 1, 0.3], [0, 0, 0, 1]))
     row = result.by_stage("a+b", [0.5]).iloc[0]
     assert row.to_dict() == pytest.approx(
         {"reader": 25, "a": 25, "b": 25, "coverage": 75, "risk": 100 / 3, "cost": 1.25}
@@ -158,7 +160,7 @@ def test_a_sequence_pays_only_for_what_is_still_abstained():
 
 
 def test_analyses_by_hand():
-    result = result_of(GIVEN, a=SECOND, b=stage([1, 0.6, 1, 0.3], [0, 0, 0, 1]))
+    result = result_of(FIRST, a=SECOND, b=stage([1, 0.6, 1, 0.3], [0, 0, 0, 1]))
     assert result.original_confidence("b", bins=2).to_numpy().tolist() == [
         [1, 0, 0],
         [2, 2, 0],
@@ -175,5 +177,36 @@ def test_intervals_are_seeded_and_paired():
     assert low < result.total("a") < high
     assert (low, high) == result.interval("a", resamples=200)
     assert result.interval("a", minus="twin", resamples=50) == (0, 0)
-    result.questions["group"] = 0
-    assert result.interval("a", resamples=20) == pytest.approx([result.total("a")] * 2)
+    result.questions["group"] = 0  # one group cannot show how groups differ
+    assert np.isnan(result.interval("a", resamples=20)).all()
+
+
+@given(three_stages)
+def test_the_sweep_counts_what_the_decision_decides(stages):
+    answered, wrong = sweep(stages, THRESHOLDS)
+    for column, threshold in enumerate(THRESHOLDS):
+        answered_by = answering_stage(stages, threshold)
+        for number, one in enumerate(stages):
+            own = answered_by == number
+            assert answered[number, column] == own.sum()
+            assert wrong[number, column] == (own & ~one.correct).sum()
+
+
+def test_each_stage_may_have_its_own_threshold():
+    assert answering_stage([FIRST, SECOND], [0.5, 0.2]).tolist() == [0, -1, 1, 1]
+    assert answering_stage([FIRST, SECOND], [0.3, 0.6]).tolist() == [0, 0, 0, -1]
+
+
+def test_a_plain_name_is_a_method_alone_and_a_plus_makes_a_sequence():
+    result = result_of(FIRST, a=SECOND, b=FIRST)
+    names = ["reader", "a", "reader+a", "a+b"]
+    labels = ["reader", "a alone", "reader+a", "reader+a+b"]
+    summary = result.summary(names)
+    assert summary["shows"].tolist() == labels
+    assert summary["exact"].isna().tolist() == [False, False, True, True]
+    lines = result.plot(*names[1:]).lines
+    assert [line.get_label() for line in lines] == labels
+    for name, line in zip(names, lines, strict=True):
+        curve = result.curve(name)[["coverage", "risk"]]
+        assert np.allclose(line.get_xydata(), curve, equal_nan=True)
+    assert result["maxprob"] is result["reader"]

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from postabs.data.records import COLUMNS
+from postabs.data.text import format_1_normaliser
 from postabs.experiment.about import About
 from postabs.experiment.without_text import about_without_text, tables_without_text
 from postabs.io.files import reading
@@ -56,6 +57,9 @@ def read_run(folder: Path) -> tuple[Tables, About]:
     questions = tables.pop("questions")
     if "passages" in tables:
         questions = _with_passages(questions, tables.pop("passages"))
+    if manifest["format"] == 1 and "normaliser" in questions:
+        # Its grades and answer keys come from the rule that had this name then.
+        questions["normaliser"] = questions["normaliser"].map(format_1_normaliser)
     for name in tables:
         if name.startswith(EVIDENCE):
             tables[name] = _widened(tables[name], tables["candidates"])
