@@ -15,7 +15,8 @@ from postabs.io.ownership import file_checksum, not_overwritten
 from postabs.io.replacing import move_over, scratch_beside
 
 MANIFEST = "postabs.json"
-FORMATS = {"system": 2}  # the version that each kind is written in; by default 1
+# The version that each kind of folder is written in. By default it is 1.
+FORMATS = {"system": 2, "run": 2}
 
 
 def fingerprint(*parts: Any) -> str:
