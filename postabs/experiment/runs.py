@@ -48,8 +48,8 @@ def read(
     return candidates, ReaderFacts(settings, reader.revision, seconds)
 
 
-def _can_be_cached(method: Method) -> bool:
-    """A user's code may have changed since the last call, and we could not tell."""
+def can_be_cached(method: Method) -> bool:
+    """Not a user's code, which may have changed since the last call unseen."""
     is_built_in = naming.import_name(method) in naming.BUILT_IN
     takes_a_function = any(map(callable, naming.settings_of(method).values()))
     return is_built_in and not takes_a_function
@@ -71,7 +71,7 @@ def _score(
         naming.evidence_name(method),
         asdict(provenance_of(method)),
     ]
-    if not _can_be_cached(method):
+    if not can_be_cached(method):
         cache = None
     scoring = partial(gather, method, candidates=candidates, reader=reader)
     title = naming.name_of(method)

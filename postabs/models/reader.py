@@ -78,6 +78,7 @@ class Reader(BaseReader):
             raise InputError(f"{name}: holds a {kind}, not a reader")
         self.name = checkpoint.name
         self.revision = checkpoint.revision
+        self.setup = checkpoint.setup
         self.precision = precision
         self.device = device
         self.max_answer = max_answer
