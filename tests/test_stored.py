@@ -55,6 +55,23 @@ def test_trained_models_score_as_they_did():
 @pytest.mark.parametrize("kind", OPEN)
 def test_a_newer_format_is_refused(kind, tmp_path):
     path = shutil.copytree(STORED / kind, tmp_path / kind) / "postabs.json"
-    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | {"format": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | {"format": 99}))
     with pytest.raises(postabs.InputError, match="needs a newer postabs"):
         OPEN[kind](path.parent)
+
+
+def test_a_format_1_system_keeps_its_normaliser_when_saved_again(tmp_path):
+    system = postabs.System.load(STORED / "system")
+    system.save(tmp_path)
+    again = postabs.System.load(tmp_path)
+    assert again.frozen.normaliser == system.frozen.normaliser == "strict-1"
+    assert repr(again) == repr(system)
+
+
+def test_a_format_2_system_answers_as_it_did():
+    folder = STORED.parent / "format-2"
+    system = postabs.System.load(folder / "system")
+    sheet = system.answer(postabs.Run.load(STORED / "run").questions)
+    expected = json.loads((folder / "system-decisions.json").read_text("utf-8"))
+    assert sheet[["answer", "stage"]].to_numpy().tolist() == expected
+    assert "20 groups, at most 5 in each" in repr(system)

@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import dataclass
 
 import pandas as pd
@@ -6,7 +7,9 @@ import pytest
 
 import postabs
 from postabs import CannotCertify, InputError, System, load
+from postabs.data.shipped import fitted_folder
 from postabs.evaluation.selective import answering_stage
+from postabs.models import chunks
 
 RISK = 0.45  # the sample is hard, and has only 200 questions
 
@@ -153,7 +156,7 @@ def test_no_answer_is_a_status_of_its_own(strong):
         for name in names
         for q, has in asked
     ]
-    fitted = System(strong).fit(rows, 0.5, quiet=True)
+    fitted = System(strong).fit(rows, 0.5, independent=True, quiet=True)
     assert list(fitted.certificate.thresholds) == ["span", "no answer"]
     assert fitted.answer(rows[:2])[["answer", "status"]].to_numpy().tolist() == [
         ["Ann", "answered"],
@@ -217,3 +220,131 @@ def test_reviews_fit_but_never_certify(reader, sample, sheet):
 def test_a_person_is_not_a_stage(reader):
     with pytest.raises(InputError, match="needs a person"):
         System(reader, ["hi"])
+
+
+def edit_manifest(folder, change):
+    path = folder / "postabs.json"
+    manifest = json.loads(path.read_text("utf-8"))
+    change(manifest)
+    path.write_text(json.dumps(manifest), "utf-8")
+
+
+def reverse_stages(manifest):
+    manifest["stages"] = dict(reversed(manifest["stages"].items()))
+
+
+@pytest.fixture(scope="module")
+def saved(system, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved")
+    system.save(folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("where", "change", "message"),
+    [
+        (
+            "stage-2",
+            lambda facts: facts["importance"].reverse(),
+            "features of reranker",
+        ),
+        ("stage-2", lambda facts: facts.update(no_answer=True), "features of reranker"),
+        ("stage-2", lambda facts: facts.pop("importance"), "no 'importance'"),
+        (".", reverse_stages, "was edited"),
+        (".", lambda manifest: manifest.update(format=1), "was edited"),
+        (".", lambda manifest: manifest.pop("setups"), "no 'setups'"),
+        (".", lambda manifest: manifest["frozen"].pop("settings"), "no 'settings'"),
+        (".", lambda manifest: manifest.update(certificate=None), "damaged"),
+    ],
+)
+def test_an_edited_folder_is_refused(saved, tmp_path, where, change, message):
+    folder = shutil.copytree(saved, tmp_path / "system")
+    edit_manifest(folder / where, change)
+    with pytest.raises(InputError, match=message):
+        System.load(folder)
+
+
+def test_a_system_moves_with_its_local_models(sample, tmp_path):
+    old = tmp_path / "old"
+    reader = shutil.copytree(fitted_folder("mini"), old / "models/reader")
+    retop = shutil.copytree(fitted_folder("mini-retop"), old / "retop")
+    reranker = postabs.Reranker(uses=[f"cascade,model={reader}"])
+    methods = [f"retop,model={retop}", reranker]
+    fitted = System(reader, methods).fit(sample[:30], 0.8, independent=True, quiet=True)
+    fitted.save(old / "systems/first")
+    expected = fitted.answer(sample[:10])
+
+    new = old.rename(tmp_path / "new")
+    assert System.load(new / "systems/first").answer(sample[:10]).equals(expected)
+
+    edit_manifest(new / "models/reader", lambda facts: facts.update(no_answer=True))
+    with pytest.raises(InputError, match="config or tokenizer of the reader"):
+        System.load(new / "systems/first")
+    shutil.rmtree(new / "models")
+    with pytest.raises(InputError, match="needs the model that was in"):
+        System.load(new / "systems/first")
+
+
+def test_a_changed_class_of_the_users_is_refused(reader, sample, tmp_path, monkeypatch):
+    code = "import postabs\nclass Mine(postabs.Merge):\n    name = 'mine'\n"
+    module = tmp_path / "my_stage.py"
+    module.write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    fitted = System(reader, ["my_stage:Mine"])
+    fitted.fit(sample[:30], 0.8, independent=True, quiet=True).save(tmp_path / "system")
+    module.write_text(code + "    # Only a comment.\n")
+    assert System.load(tmp_path / "system").certificate.questions == 30
+    module.write_text(code + "    scale = 2\n")
+    with pytest.raises(InputError, match="the code of mine"):
+        System.load(tmp_path / "system")
+
+
+def test_answering_resumes(system, sample, tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_QUESTIONS", 10)
+    questions = sample[:30]
+    expected = system.answer(questions)
+    read = system.reader.read
+    firsts = []
+
+    def interrupted_once(chunk, **options):
+        firsts.append(chunk.index[0])
+        if len(firsts) == 3:
+            raise KeyboardInterrupt
+        return read(chunk, **options)
+
+    monkeypatch.setattr(system.reader, "read", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        system.answer(questions, cache=tmp_path)
+    assert system.answer(questions, cache=tmp_path).equals(expected)
+    assert system.answer(questions, cache=tmp_path).equals(expected)
+    assert firsts == [0, 10, 20, 20]
+
+
+def test_what_the_reader_skips_goes_on_to_later_stages():
+    class Silent:
+        def read(self, questions):
+            return questions[["id"]][:1].assign(text="Ann", probability=0.9)
+
+    class Ann(postabs.Method):
+        def score(self, questions, candidates, reader):
+            return questions[["id"]].assign(text="Ann", confidence=0.8)
+
+        def choose(self, evidence):
+            return evidence
+
+    rows = [
+        {"question": "Who won?", "context": f"Ann won race {n}.", "answer": "Ann"}
+        for n in range(40)
+    ]
+    fitted = System(Silent(), [Ann()]).fit(rows, 0.1, quiet=True)
+    assert fitted.certificate.coverage == 100
+    assert fitted.answer(rows)["stage"].tolist() == ["reader"] + ["ann"] * 39
+
+
+def test_refitting_does_not_learn_to_answer_at_length(sample):
+    reader = postabs.Reader("mini", max_answer=200)
+    fitted = System(reader, ["reranker"], maxprob=False)
+    sheet = fitted.fit(sample, 0.7, match="contains", refit=True, quiet=True).answer(
+        sample[:50]
+    )
+    assert sheet["answer"].str.split().str.len().mean() < 6

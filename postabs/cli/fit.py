@@ -1,7 +1,7 @@
 """`postabs fit`: certify a system."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -10,9 +10,6 @@ from postabs.cli import options as o
 from postabs.cli.writing import resumable
 from postabs.data.shipped import STRONG_READER
 from postabs.io.storage import check_output_folder
-
-if TYPE_CHECKING:
-    pass
 
 
 def fit(
@@ -24,7 +21,7 @@ def fit(
     out: o.OutFolder,
     reader: o.ReaderName = STRONG_READER,
     method: o.Methods = None,
-    confidence: o.Confidence = 0.95,
+    level: o.Level = 0.95,
     match: o.MatchRule = "exact",
     refit: Annotated[
         bool,
@@ -37,9 +34,7 @@ def fit(
         Path | None,
         Option(help="A reviewed sheet, to fit the methods on. It never certifies."),
     ] = None,
-    independent: Annotated[
-        bool, Option("--independent", help="New questions are on these same documents.")
-    ] = False,
+    independent: o.Independent = False,
     maxprob: Annotated[
         bool, Option(help="Without it, the first method is the first stage.")
     ] = True,
@@ -53,12 +48,12 @@ def fit(
     encoding: o.Encoding = "utf-8",
     seed: o.Seed = 0,
 ) -> None:
-    """Certify a threshold for the reader and then each method in turn (by default the reranker)."""
+    """Certify a threshold for the reader and each method (by default the reranker)."""
     from postabs.data.questions import require_labels
     from postabs.evaluation.threshold_tests import check_promise
 
     check_output_folder(out, "system")
-    check_promise(max_risk, confidence)
+    check_promise(max_risk, level)
     table = o.load_questions(
         labelled,
         column,
@@ -69,10 +64,8 @@ def fit(
         encoding=encoding,
     )
     require_labels(table, "`fit`")
-    rule, reviewed = (
-        o.match_rule(match),
-        postabs.Review(reviews, encoding).labels() if reviews else None,
-    )
+    rule = o.match_rule(match)
+    reviewed = postabs.Review(reviews, encoding).labels() if reviews else None
     model = postabs.Reader(
         reader, precision=precision, max_answer=max_answer, no_answer=no_answer
     )
@@ -81,7 +74,7 @@ def fit(
         system.fit(
             table,
             max_risk,
-            confidence,
+            level,
             match=rule,
             refit=refit,
             reviews=reviewed,

@@ -1,12 +1,11 @@
-"""What a user is told about their labels: before any model runs, and once the reader has answered."""
-
-from typing import Any
+"""What users are told of their labels, before any model runs and after the reader."""
 
 import pandas as pd
 
 from postabs.data.text import NORMALISERS, NULL_KEY
 from postabs.evaluation.matching import Match, grade, rule_name
 from postabs.evaluation.threshold_tests import fewest_labels
+from postabs.models.base_reader import BaseReader
 
 _RULES = ("exact", "f1:0.8", "f1:0.5", "contains")
 _NEAR_MISSES = 3
@@ -26,57 +25,68 @@ def not_in_passage(questions: pd.DataFrame) -> list[str]:
     return absent
 
 
+def _enough(sizes: pd.Series, max_risk: float, level: float, independent: bool) -> str:
+    """Whether labels in groups of these sizes can be expected to prove the promise."""
+    fewest = fewest_labels(max_risk, level)
+    labels = sizes.sum()
+    largest = 1 if independent else sizes.max()
+    draws = labels if independent else len(sizes)
+    comfortable = round((45 + 15 * largest) / max_risk)
+    if draws < fewest:
+        verdict = "no"
+    elif labels < comfortable:
+        verdict = "few"
+    else:
+        verdict = "yes"
+    unit = "labels" if largest == 1 else "groups"
+    return (
+        f"{verdict} ({fewest} {unit} if none is wrong; "
+        f"about {comfortable} labels leave room for errors)"
+    )
+
+
 def describe_labels(
-    questions: pd.DataFrame, reader: Any, max_risk: float, confidence: float
+    questions: pd.DataFrame,
+    reader: BaseReader,
+    max_risk: float,
+    level: float,
+    independent: bool,
 ) -> str:
+    """Counts that show whether the labels suit the reader and the promise."""
     answerable = [answers for answers in questions["answers"] if len(answers)]
-    too_long = sum(
-        hasattr(reader, "fits") and not any(map(reader.fits, answers))
-        for answers in answerable
-    )
-    fewest, comfortable = fewest_labels(max_risk, confidence), round(60 / max_risk)
-    enough = (
-        "yes"
-        if len(questions) >= comfortable
-        else "few"
-        if len(questions) >= fewest
-        else "no"
-    )
+    sizes = questions["group"].value_counts()
+    conflicts = questions.attrs.get("conflicting_labels", 0)
     facts = {
         "questions": len(questions),
-        "groups": questions["group"].nunique(),
+        "groups": f"{len(sizes)} (the largest has {sizes.max()} questions)",
         "without an answer": len(questions) - len(answerable),
-        "with conflicting labels (a span wins)": questions.attrs.get(
-            "conflicting_labels", 0
-        ),
+        "with conflicting labels (a span wins)": conflicts,
         "gold answer not in the passage": len(not_in_passage(questions)),
-        f"gold answer over the span limit ({getattr(reader, 'max_answer', 'no')} tokens)": too_long,
-        "enough labels": f"{enough} ({fewest} if none is wrong; about {comfortable} leave room for errors)",
     }
-    return "\n".join(
-        ["Labels", *(f"  {name}: {value}" for name, value in facts.items())]
-    )
+    if hasattr(reader, "fits") and hasattr(reader, "max_answer"):
+        too_long = sum(not any(map(reader.fits, golds)) for golds in answerable)
+        limit = f"the span limit ({reader.max_answer} tokens)"
+        facts[f"gold answer over {limit}"] = too_long
+    facts["enough labels"] = _enough(sizes, max_risk, level, independent)
+    lines = [f"  {name}: {value}" for name, value in facts.items()]
+    return "\n".join(["Labels", *lines])
 
 
 def describe_matches(
     questions: pd.DataFrame, candidates: pd.DataFrame, match: Match
 ) -> str:
-    """The accuracy of the reader's spans under each rule, and those that the chosen rule just rejects."""
+    """The accuracy of the reader's spans under each rule, and some near misses."""
     top = candidates[(candidates["rank"] == 1) & (candidates["answer_key"] != NULL_KEY)]
     rules = {rule_name(rule): rule for rule in (*_RULES, match)}
     graded = {name: grade(questions, top, rule) for name, rule in rules.items()}
     lines = [f"The reader's {len(top)} span answers are right"]
     for name, table in graded.items():
-        lines.append(
-            f"  {name}: {table['correct'].mean():.1%}"
-            + (" (in use)" if name == rule_name(match) else "")
-        )
-    chosen, golds = graded[rule_name(match)], questions.set_index("id")["answers"]
-    near = chosen[~chosen["correct"] & (chosen["f1"] > 0)].nlargest(
-        _NEAR_MISSES, "probability"
-    )
-    lines += [
-        f"  near miss: {row.text[:80]!r} for {golds[row.id][0][:80]!r}"
-        for row in near.itertuples()
-    ]
+        mark = " (in use)" if name == rule_name(match) else ""
+        lines.append(f"  {name}: {table['correct'].mean():.1%}{mark}")
+
+    in_use = graded[rule_name(match)]
+    near_misses = in_use[~in_use["correct"] & (in_use["f1"] > 0)]
+    golds = questions.set_index("id")["answers"]
+    for row in near_misses.nlargest(_NEAR_MISSES, "probability").itertuples():
+        lines.append(f"  near miss: {row.text[:80]!r} for {golds[row.id][0][:80]!r}")
     return "\n".join(lines)

@@ -1,75 +1,99 @@
-"""A reader and methods in sequence, with a certified threshold: it answers, or offers options."""
+"""A reader and methods in sequence, with a certified threshold."""
 
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from postabs.data.questions import load, require_labels, split_by_group
 from postabs.data.shipped import STRONG_READER
-from postabs.data.text import NULL_KEY
 from postabs.deploy import system_folder
+from postabs.deploy.decide import decide
+from postabs.deploy.frozen import Frozen, Settings
 from postabs.deploy.review import FROM_REVIEW, answer_sheet
 from postabs.deploy.survey import describe_labels, describe_matches
-from postabs.errors import CannotCertify, InputError
-from postabs.evaluation.certificate import Certificate, confidence_as, kind_of
-from postabs.evaluation.matching import Match, check_match
-from postabs.evaluation.threshold_tests import check_promise, fewest_labels
+from postabs.errors import CannotCertify, InputError, argument
+from postabs.evaluation.certificate import Certificate
+from postabs.evaluation.matching import Match, check_match, describe_rule
+from postabs.evaluation.threshold_tests import check_promise, fewest_labels, risk_bound
 from postabs.experiment.answers import READER
 from postabs.experiment.record import Run
+from postabs.experiment.runs import _can_be_cached as can_be_cached
 from postabs.experiment.runs import run
-from postabs.methods import runner
 from postabs.methods.base import Method
 from postabs.methods.naming import needs_a_person, plain_settings
-from postabs.methods.provenance import pin
+from postabs.methods.provenance import pin, provenance_of
 from postabs.methods.registry import as_method, by_label
-from postabs.models.any_reader import as_reader
+from postabs.models.any_reader import AnyReader, as_reader
+from postabs.models.chunks import in_chunks
 
 
 class System:
-    """Each stage sees only what is still abstained. Without `maxprob`, the first method goes first."""
+    """Answers what it can at a certified risk, and offers options for the rest.
+
+    Each stage sees only the questions that are still abstained.
+
+    Args:
+        reader: A reader, or its name.
+        methods: The later stages, in order: methods, or their names.
+        maxprob: Whether the reader's own answer is the first stage. Without it, the
+            first method is.
+
+    Attributes:
+        certificate: The promise, once `fit` has proved it.
+        run: The scores on the labels, to analyse even if they certified nothing.
+        frozen: All that the thresholds depend on.
+
+    Example:
+        >>> system = postabs.System("mini", ["reranker"]).fit("sample", max_risk=0.4)
+        >>> system.ask("When does it open?", "The depot opens at seven.")
+    """
 
     def __init__(
         self,
-        reader: Any = STRONG_READER,
+        reader: str | Path | AnyReader = STRONG_READER,
         methods: Iterable[Method | str] = ("reranker",),
         maxprob: bool = True,
     ) -> None:
         self.methods = by_label(copy(as_method(method)) for method in methods)
-        if human := [
-            name for name, method in self.methods.items() if needs_a_person(method)
-        ]:
-            raise InputError(
-                f"{human[0]}: needs a person, so it cannot be a stage; abstained rows carry options"
-            )
+        for name, method in self.methods.items():
+            if needs_a_person(method):
+                raise InputError(
+                    f"{name}: needs a person, so it cannot be a stage; "
+                    "abstained rows carry options"
+                )
         if not (maxprob or self.methods):
-            raise InputError("a system without MaxProb needs at least one method")
-        self.reader, self.maxprob = as_reader(reader), maxprob
+            raise InputError("a system needs the reader's stage or at least one method")
+        self.reader = as_reader(reader)
+        self.maxprob = maxprob
         self.certificate: Certificate | None = None
-        self.run: Run | None = (
-            None  # the scores on the labels, to analyse even if they certify nothing
-        )
-        self.frozen: dict[str, Any] = {}  # all that the thresholds depend on
+        self.run: Run | None = None
+        self.frozen: Frozen | None = None
 
     def __repr__(self) -> str:
         stages = " > ".join([self.reader.name, *self.methods])
         return f"System({stages})\n{self.certificate or 'Not certified.'}"
 
-    def settings(self) -> dict[str, Any]:
-        methods = {
-            name: plain_settings(method) for name, method in self.methods.items()
-        }
-        reader = {"reader": self.reader.settings, "revision": self.reader.revision}
-        return reader | {"methods": methods, "maxprob": self.maxprob}
+    def settings(self) -> Settings:
+        """What the system is made of now.
+
+        Returns:
+            The `reader`'s settings and `revision`, the `methods`' settings, and
+            `maxprob`. Thresholds hold only for the settings that were certified.
+        """
+        methods = {name: plain_settings(each) for name, each in self.methods.items()}
+        reader = self.reader
+        return Settings(reader.settings, reader.revision, methods, self.maxprob)
 
     def fit(
         self,
         labelled: Any,
         max_risk: float,
-        confidence: float = 0.95,
+        level: float = 0.95,
         *,
         match: Match = "exact",
         refit: bool = False,
@@ -79,206 +103,244 @@ class System:
         quiet: bool = False,
         cache: Path | None = None,
     ) -> Self:
-        """Certify a threshold on a random sample of the questions to come, or raise `CannotCertify`.
+        """Find the most lenient threshold whose risk the labels prove.
 
-        refit: fit the methods that can be fitted on half of the groups, and certify on the other half.
-        reviews: more labels to fit on, from `Review.labels`. They never certify.
-        independent: allow for no dependence within groups, as when new questions are on the same documents.
+        Args:
+            labelled: A random sample of the questions to come, with gold answers, as
+                anything that `load` takes.
+            max_risk: The largest share of answers that may be wrong, such as 0.1.
+            level: The chance, over the draw of the labels, that the promise holds.
+            match: When an answer is right, as in `evaluate`.
+            refit: Fit the methods that can be fitted on half of the groups, and
+                certify on the other half.
+            reviews: More labels to fit on, from `Review.labels`. They never certify.
+            independent: New questions will be on these same documents, so each label
+                counts alone. By default the promise is for new documents.
+            seed: For the halves of `refit`.
+            quiet: Print nothing of the labels or the certificate.
+            cache: A folder for finished chunks, so that the same call resumes.
+
+        Returns:
+            This system, with its `certificate`.
+
+        Raises:
+            CannotCertify: The labels prove no threshold. It says what would help.
         """
-        self.certificate, say = None, (lambda _: None) if quiet else print
-        check_promise(max_risk, confidence)
+
+        def say(text: str) -> None:
+            if not quiet:
+                print(text)
+
+        self.certificate = None
+        check_promise(max_risk, level)
         check_match(match)
         questions = load(labelled)
         require_labels(questions, "`fit`")
         if FROM_REVIEW in questions:
             raise InputError(
-                "reviews cover only abstained questions, so they cannot certify; give them as `reviews`"
+                "reviews cover only abstained questions, so they cannot certify; "
+                f"give them as {argument('reviews')}"
             )
-        questions = (
-            questions.assign(group=questions["id"]) if independent else questions
-        )
-        say(describe_labels(questions, self.reader, max_risk, confidence))
-        fitting, questions = split_by_group(questions, 0.5 if refit else 0, seed)
-        if len(questions) < (fewest := fewest_labels(max_risk, confidence)):
-            reason = f"even with no error it takes {fewest} labels, and there are {len(questions)} to test"
-            best = 1 - (1 - confidence) ** (1 / len(questions))
-            reason += f", which could show {best:.1%} at best"
-            raise CannotCertify(
-                f"Cannot certify {100 * max_risk:g}% risk: {reason}.", None, fewest
-            )
+        say(describe_labels(questions, self.reader, max_risk, level, independent))
+        say(describe_rule(questions, match))
+        fitting, questions = _split(questions, 0.5 if refit else 0, independent, seed)
+        _require_enough(len(questions), max_risk, level)
 
         no_answer = self.reader.uses_no_answer(questions)
+        if reviews is not None:
+            usable = _usable_reviews(reviews, questions, independent)
+            fitting = pd.concat([fitting, usable], ignore_index=True)
         if refit or reviews is not None:
-            fitting = _with_reviews(fitting, reviews, questions, independent)
             self._refit(fitting, no_answer, match)
             say(f"Fitted on {len(fitting)} labels; {len(questions)} others certify.")
         for method in self.methods.values():
             pin(method)
-        self.run = run(
-            questions, self.reader, self.methods.values(), match=match, cache=cache
-        )
+
+        methods = self.methods.values()
+        self.run = run(questions, self.reader, methods, match=match, cache=cache)
         say(describe_matches(questions, self.run.candidates, match))
-        first = {READER: READER} if self.maxprob else {}
-        stages = first | dict(zip(self.run.methods, self.methods, strict=True))
-        self.certificate = self.run.result().certify(max_risk, confidence, stages)
+        # Fitting can change the names that a run gives to the methods.
+        names = dict(zip(self.run.methods, self.methods, strict=True))
+        stages = {READER: READER} | names if self.maxprob else names
+        result = self.run.result()
+        self.certificate = result.certify(max_risk, level, stages, independent)
         normaliser = questions["normaliser"].iloc[0]
-        self.frozen = {
-            "settings": self.settings(),
-            "no_answer": no_answer,
-            "normaliser": normaliser,
-        }
+        self.frozen = Frozen(self.settings(), no_answer, normaliser)
         say(repr(self.certificate))
         return self
 
     def _refit(self, fitting: pd.DataFrame, no_answer: bool, match: Match) -> None:
-        if not (
-            learners := [
-                method for method in self.methods.values() if hasattr(method, "fit")
-            ]
-        ):
+        learners = [each for each in self.methods.values() if hasattr(each, "fit")]
+        if not learners:
             raise InputError(
                 "no method here can be fitted; add the reranker, or leave refitting out"
             )
         if fitting.empty:
             raise InputError(
-                "no labels are left to fit on: they must share no group with those that certify"
+                "no labels are left to fit on: they must share no group with those "
+                "that certify"
             )
         candidates = self.reader.read(fitting, no_answer=no_answer)
         for method in learners:
             method.fit(fitting, candidates, self.reader, match)
 
     def certified(self) -> Certificate:
-        """The certificate, if it is for the system as it now stands."""
-        if self.certificate is None:
+        """The certificate, if it is for the system as it now stands.
+
+        Raises:
+            InputError: `fit` has not succeeded, or a setting has changed since.
+        """
+        return self._promise()[0]
+
+    def _promise(self) -> tuple[Certificate, Frozen]:
+        if self.certificate is None or self.frozen is None:
             raise InputError("this system has no certified threshold; call fit first")
-        frozen = self.frozen["settings"]
-        if changed := [
-            key for key, value in self.settings().items() if value != frozen[key]
-        ]:
+        changed = self.settings().differences(self.frozen.settings)
+        if changed:
             raise InputError(
-                f"the thresholds were certified for other {changed[0]} settings; fit again"
+                f"the thresholds were certified for other {changed[0]} settings; "
+                "fit again"
             )
-        return self.certificate
+        return self.certificate, self.frozen
 
     def _decide(
         self, questions: pd.DataFrame, candidates: pd.DataFrame
-    ) -> dict[str, tuple[str, str, str, float]]:
-        """By id: the answer, its status, its stage and its confidence (for an abstention, the first)."""
+    ) -> pd.DataFrame:
+        stages: dict[str, Method | None] = {READER: None} if self.maxprob else {}
+        stages |= self.methods
         thresholds = self.certified().thresholds
-        stages = list(self.methods.items())
-        if self.maxprob:
-            top = candidates["rank"].to_numpy() == 1
-            name, attempts = READER, _arrays(candidates, "probability", top)
-        else:
-            name, method = stages.pop(0)
-            attempts = _arrays(
-                runner.attempt(method, questions, candidates, self.reader)
-            )
-        kinds = kind_of(attempts)
-        sure = dict(zip(attempts["id"], attempts["confidence"].tolist(), strict=True))
-        decided = {
-            key: ("", "abstained", "", sure.get(key, 0.0)) for key in questions["id"]
-        }
+        return decide(questions, candidates, self.reader, stages, thresholds)
 
-        def settle(stage: str, tried: dict[str, np.ndarray], kind: str) -> list[str]:
-            """Record what passes, and return the ids of the rest."""
-            passes, left = confidence_as(kind, tried) > thresholds[kind], []
-            columns = (
-                tried[column].tolist()
-                for column in ("id", "text", "answer_key", "confidence")
-            )
-            for passed, key, text, answer_key, confidence in zip(
-                passes, *columns, strict=True
-            ):
-                if passed:
-                    status = "no_answer" if answer_key == NULL_KEY else "answered"
-                    decided[key] = text, status, stage, confidence
-                else:
-                    left.append(key)
-            return left
+    def answer(
+        self, questions: Any, options: int = 3, cache: Path | None = None
+    ) -> pd.DataFrame:
+        """Answer new questions, and make a sheet on which people can review the rest.
 
-        for kind, threshold in thresholds.items():
-            left = settle(name, _arrays(attempts, rows=kinds == kind), kind)
-            for stage, method in stages:
-                if left:
-                    waiting = questions[questions["id"].isin(left)]
-                    evidence = runner.gather(
-                        method, waiting, candidates, self.reader, threshold
-                    )
-                    left = settle(
-                        stage, _arrays(runner.conclude(method, waiting, evidence)), kind
-                    )
-        return decided
+        Args:
+            questions: Anything that `load` takes. Labels are not needed.
+            options: How many answers an abstained row offers to a person.
+            cache: A folder for finished chunks, so that the same call resumes.
 
-    def answer(self, questions: Any, options: int = 3) -> pd.DataFrame:
-        """Every input row, in order, with its decision. Abstained rows carry `options` for a person."""
-        self.certified()
-        rows = load(questions, keep_rows=True, normaliser=self.frozen["normaliser"])
+        Returns:
+            Every input row, in order, with its own columns and these:
+
+            - `answer`; empty unless `status` is "answered".
+            - `status`: "answered", "no_answer" or "abstained".
+            - `stage`: the one that decided, or empty for an abstention.
+            - `confidence`: that stage's, from 0 to 1; for an abstention, the first's.
+            - `option_1`, `sentence_1` and so on: what an abstention offers.
+            - `choice`, `typed_answer`: empty, for a person to fill in.
+        """
+        certificate, frozen = self._promise()
+        if options < 0:
+            raise InputError(f"{argument('options')} cannot be {options}")
+        rows = load(questions, keep_rows=True, normaliser=frozen.normaliser)
         distinct = rows.drop_duplicates("id")
-        candidates = self.reader.read(distinct, no_answer=self.frozen["no_answer"])
-        return answer_sheet(
-            rows, self._decide(distinct, candidates), candidates, options
-        )
+
+        methods = self.methods.values()
+        if self.reader.revision is None:
+            cache = None  # we could not tell if a user's own reader had changed
+        setup = [
+            asdict(frozen),
+            list(self.methods),
+            [asdict(provenance_of(method)) for method in methods],
+            system_folder.setups(self.reader, self.methods),
+        ]
+        reading = partial(self.reader.read, no_answer=frozen.no_answer)
+        candidates, _ = in_chunks(reading, distinct, cache, setup, "Reading")
+
+        if not all(map(can_be_cached, methods)):
+            cache = None
+        setup = [*setup, certificate.thresholds]
+        deciding = partial(self._decide, candidates=candidates)
+        decisions, _ = in_chunks(deciding, distinct, cache, setup, "Deciding")
+        decided = {row[0]: row[1:] for row in decisions.itertuples(index=False)}
+        return answer_sheet(rows, decided, candidates, options)
 
     def ask(self, question: str, context: str) -> pd.Series:
-        """One question's `answer`, `status`, `stage` and `confidence`."""
-        self.certified()
-        asked = load(
-            [{"id": "1", "question": question, "context": context}],
-            normaliser=self.frozen["normaliser"],
-        )
-        decided = self._decide(
-            asked, self.reader.read(asked, no_answer=self.frozen["no_answer"])
-        )
-        return pd.Series(decided["1"], ["answer", "status", "stage", "confidence"])
+        """Answer one question.
+
+        Args:
+            question: What is asked.
+            context: The passage in which to look.
+
+        Returns:
+            Its `answer`, `status`, `stage` and `confidence`, as in `answer`.
+        """
+        _, frozen = self._promise()
+        record = {"id": "1", "question": question, "context": context}
+        asked = load([record], normaliser=frozen.normaliser)
+        candidates = self.reader.read(asked, no_answer=frozen.no_answer)
+        return self._decide(asked, candidates).iloc[0].drop("id").rename(None)
 
     def save(self, folder: str | Path) -> None:
+        """Write the system, with its certificate in words and as a plot.
+
+        Args:
+            folder: A new or empty folder, or one that holds an earlier system.
+
+        Raises:
+            InputError: The system is not certified, or cannot be made again from
+                plain settings.
+        """
+        certificate, frozen = self._promise()
         system_folder.write(
-            Path(folder), self.reader, self.methods, self.frozen, self.certified()
+            Path(folder), self.reader, self.methods, frozen, certificate
         )
 
     @classmethod
     def load(cls, folder: str | Path, device: str | None = None) -> Self:
-        """Open a saved system, unless one of its models has changed. Weights load on first use."""
-        reader, methods, frozen, certificate = system_folder.read(Path(folder), device)
-        system = cls(reader, methods.values(), frozen["settings"]["maxprob"])
-        system.methods, system.certificate = methods, certificate
-        system.frozen = frozen | {"settings": system.settings()}
+        """Open a saved system. Its weights load on first use.
+
+        Args:
+            folder: What `save` wrote. It may have been moved with its local models.
+            device: Such as "cpu" or "cuda:1"; by default the best that there is.
+
+        Returns:
+            The system, ready to answer.
+
+        Raises:
+            InputError: The folder was edited, or one of its models has changed.
+        """
+        saved = system_folder.read(Path(folder), device)
+        system = cls(saved.reader, saved.methods.values(), saved.maxprob)
+        system.methods = saved.methods  # under the names that were certified
+        system.certificate = saved.certificate
+        system.frozen = Frozen(system.settings(), saved.no_answer, saved.normaliser)
         return system
 
 
-def _arrays(
-    table: Any, confidence: str = "confidence", rows: Any = slice(None)
-) -> dict[str, np.ndarray]:
-    """What a decision reads of some attempts. For a single question, arrays are much quicker than a table."""
-    columns = {
-        "id": "id",
-        "text": "text",
-        "answer_key": "answer_key",
-        "confidence": confidence,
-    }
-    return {name: np.asarray(table[column])[rows] for name, column in columns.items()}
+def _split(
+    questions: pd.DataFrame, share: float, independent: bool, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The labels to fit on, and those that certify."""
+    if not independent:
+        return split_by_group(questions, share, seed)
+    fitting, _ = split_by_group(questions.assign(group=questions["id"]), share, seed)
+    chosen = questions["id"].isin(fitting["id"])
+    return questions[chosen], questions[~chosen]
 
 
-def _with_reviews(
-    fitting: pd.DataFrame,
-    reviews: pd.DataFrame | None,
-    certifying: pd.DataFrame,
-    independent: bool,
-) -> pd.DataFrame:
-    """Add the reviews that would not leak what is to be certified."""
-    if reviews is None:
-        return fitting
-    require_labels(reviews, "fitting")
-    shared = reviews["context"].isin(certifying["context"])
-    reviews = reviews[
-        ~(
-            shared & reviews["question"].isin(certifying["question"])
-            if independent
-            else shared
+def _require_enough(labels: int, max_risk: float, level: float) -> None:
+    """Refuse labels that are too few for any answers, before a model loads."""
+    fewest = fewest_labels(max_risk, level)
+    if labels < fewest:
+        raise CannotCertify(
+            f"Cannot certify {100 * max_risk:g}% risk: even with no error it takes "
+            f"{fewest} labels, and there are {labels} to test, which could show "
+            f"{risk_bound(0, labels, level):.1%} at best.",
+            labels_needed=fewest,
         )
-    ]
-    reviews = reviews.assign(
-        id="review " + reviews["id"], normaliser=certifying["normaliser"].iloc[0]
-    )
-    return pd.concat([fitting, reviews], ignore_index=True)
+
+
+def _usable_reviews(
+    reviews: pd.DataFrame, certifying: pd.DataFrame, independent: bool
+) -> pd.DataFrame:
+    """The reviews that would not leak what is to be certified."""
+    require_labels(reviews, "fitting")
+    leaks = reviews["context"].isin(certifying["context"])
+    if independent:
+        leaks &= reviews["question"].isin(certifying["question"])
+    usable = reviews[~leaks]
+    normaliser = certifying["normaliser"].iloc[0]
+    return usable.assign(id="review " + usable["id"], normaliser=normaliser)

@@ -1,17 +1,56 @@
-"""A system on disk: JSON and safetensors, with every model pinned to the revision that was certified."""
+"""A system on disk: JSON and safetensors, with every model pinned as it was certified.
 
+The manifest's `seal` is a checksum of the sections below. Format 2 added `setups`, the
+checksums of what else the scores depend on, and changed the strict normaliser.
+"""
+
+import ast
+import inspect
 import json
+import re
+import textwrap
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from postabs.data.text import format_1_normaliser
+from postabs.deploy.frozen import Frozen
 from postabs.errors import InputError
-from postabs.evaluation.certificate import Certificate
-from postabs.io.storage import MANIFEST, fingerprint, read_manifest, writing_folder
+from postabs.evaluation.certificate import SPANS, Certificate
+from postabs.io.model_setup import setup_checksum
+from postabs.io.moved import find_model, is_local
+from postabs.io.storage import (
+    MANIFEST,
+    fingerprint,
+    read_manifest,
+    using_manifest,
+    writing_folder,
+)
 from postabs.methods.base import Method
 from postabs.methods.learned.base import Learned
-from postabs.methods.naming import import_name, settings_of
-from postabs.methods.provenance import provenance_of
+from postabs.methods.naming import BUILT_IN, import_name, settings_of
+from postabs.methods.provenance import HasModel, provenance_of
 from postabs.methods.registry import make_method
+from postabs.models.base_reader import BaseReader
+
+_SEALED = {
+    1: ("frozen", "stages", "certificate"),
+    2: ("frozen", "stages", "certificate", "setups"),
+}
+_MODEL_SETTING = re.compile(r"(?<=model=)[^,+]+")  # as in "retop,model=DIR"
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What a folder held, with its models found and checked."""
+
+    reader: BaseReader
+    methods: dict[str, Method]
+    maxprob: bool
+    no_answer: bool
+    normaliser: str
+    certificate: Certificate
 
 
 def _revisions(method: Method) -> list[Any]:
@@ -19,19 +58,47 @@ def _revisions(method: Method) -> list[Any]:
     return [provenance.revision, provenance.uses]
 
 
-def _check_storable(name: str, method: Method) -> None:
+def _code_checksum(method: Method) -> str | None:
+    """Of a user's class, comments and layout aside. None if its source is not kept."""
     try:
-        json.dumps(settings_of(method))
-        make_method(import_name(method), settings_of(method))
+        source = inspect.getsource(type(method))
+        return fingerprint(ast.unparse(ast.parse(textwrap.dedent(source))))
+    except (OSError, TypeError, SyntaxError):
+        return None
+
+
+def setups(reader: BaseReader, methods: dict[str, Method]) -> dict[str, str | None]:
+    """Checksums of what the scores depend on besides settings and weights.
+
+    Each is under the words that name it in a message.
+    """
+    found: dict[str, str | None] = {}
+    models = {"the reader": reader.settings["name"]}
+    for name, method in methods.items():
+        if import_name(method) not in BUILT_IN:
+            found[f"the code of {name}"] = _code_checksum(method)
+        if isinstance(method, Learned):
+            inputs = [list(method.fitted.importance), method.fitted.no_answer]
+            found[f"the list of features of {name}"] = fingerprint(inputs)
+        elif isinstance(method, HasModel):
+            models[name] = method.model
+    for name, model in models.items():
+        if is_local(model):
+            found[f"the config or tokenizer of {name}"] = setup_checksum(Path(model))
+    return found
+
+
+def _check_storable(name: str, method: Method) -> None:
+    settings = settings_of(method)
+    try:
+        json.dumps(settings)
+        make_method(import_name(method), settings)
     except (TypeError, InputError) as error:
         raise InputError(
             f"{name}: cannot be saved, as plain settings do not make it again ({error})"
         ) from None
-    if (
-        hasattr(method, "fit")
-        and not isinstance(method, Learned)
-        and len(vars(method)) > len(settings_of(method))
-    ):
+    fits_itself = hasattr(method, "fit") and not isinstance(method, Learned)
+    if fits_itself and len(vars(method)) > len(settings):
         raise InputError(
             f"{name}: cannot be saved, as what it fitted is not among its settings"
         )
@@ -42,36 +109,34 @@ def _draw(certificate: Certificate, folder: Path) -> None:
 
     from postabs import plots
 
-    plots.save(
-        plots.certificate(certificate, Figure(layout="constrained").subplots()),
-        "certificate",
-        folder,
-    )
+    axes = Figure(layout="constrained").subplots()
+    plots.save(plots.certificate(certificate, axes), "certificate", folder)
 
 
 def write(
     folder: Path,
-    reader: Any,
+    reader: BaseReader,
     methods: dict[str, Method],
-    frozen: dict[str, Any],
+    frozen: Frozen,
     certificate: Certificate,
 ) -> None:
+    """Write a certified system in the newest format."""
     if reader.revision is None:
         raise InputError(
-            f"{reader.name}: only a system whose reader is a postabs.Reader can be saved"
+            f"{reader.name}: only a system with a postabs.Reader can be saved"
         )
     stages = {}
     for name, method in methods.items():
         _check_storable(name, method)
         stages[name] = {"method": import_name(method), "revisions": _revisions(method)}
-    manifest = {
-        "frozen": frozen,
+    manifest: dict[str, Any] = {
+        "frozen": asdict(frozen),
         "stages": stages,
         "certificate": certificate.to_json(),
+        "setups": setups(reader, methods),
     }
-    with writing_folder(
-        folder, "system", manifest | {"seal": fingerprint(manifest)}
-    ) as scratch:
+    manifest["seal"] = fingerprint(manifest)
+    with writing_folder(folder, "system", manifest) as scratch:
         (scratch / "certificate.txt").write_text(f"{certificate}\n", encoding="utf-8")
         _draw(certificate, scratch)
         for number, method in enumerate(methods.values(), 1):
@@ -79,32 +144,89 @@ def write(
                 method.save(scratch / f"stage-{number}")
 
 
-def read(
-    folder: Path, device: str | None
-) -> tuple[Any, dict[str, Method], dict[str, Any], Certificate]:
-    manifest = read_manifest(folder, "system")
-    stored = {key: manifest.get(key) for key in ("frozen", "stages", "certificate")}
-    if fingerprint(stored) != manifest.get("seal"):
+def _check_seal(folder: Path, manifest: dict[str, Any]) -> None:
+    sealed = {key: manifest[key] for key in _SEALED[manifest["format"]]}
+    # A checksum ignores the order of keys, but the certificate lists the stages.
+    table = manifest["certificate"]["stages"]
+    rows = zip(table["kind"], table["stage"], strict=True)
+    certified = [stage for kind, stage in rows if kind == SPANS]
+    if manifest["frozen"]["settings"]["maxprob"]:
+        certified = certified[1:]
+    if fingerprint(sealed) != manifest["seal"] or list(manifest["stages"]) != certified:
         raise InputError(
-            f"{folder / MANIFEST}: was edited, so its thresholds no longer hold; fit again"
+            f"{folder / MANIFEST}: was edited, so its thresholds no longer hold; "
+            "fit again"
         )
+
+
+def _located(model: str, folder: Path, revisions: Collection[str | None]) -> str:
+    """A model's name, or where its folder now is."""
+    found = find_model(model, folder, revisions)
+    if is_local(found) and not Path(found).is_dir():
+        raise InputError(
+            f"{folder}: needs the model that was in {model}; put that folder back, "
+            "or beside this one"
+        )
+    return found
+
+
+def _open_stage(
+    folder: Path, number: int, stage: dict[str, Any], settings: dict[str, Any]
+) -> Method:
+    """A stage's method, with the paths of its models as they are now."""
+    revision, used_revisions = stage["revisions"]
+    if used_revisions:
+
+        def new_path(old: re.Match[str]) -> str:
+            return _located(old[0], folder, used_revisions.values())
+
+        uses = [_MODEL_SETTING.sub(new_path, use) for use in settings["uses"]]
+        settings = settings | {"uses": uses}
+    method = make_method(stage["method"], settings)
+    if isinstance(method, Learned):
+        method.model = str((folder / f"stage-{number}").resolve())
+    elif isinstance(method, HasModel):
+        method.model = _located(method.model, folder, [revision])
+    return method
+
+
+def _changed(folder: Path, what: str) -> InputError:
+    return InputError(f"{folder}: {what} is not the one that was certified; fit again")
+
+
+def read(folder: Path, device: str | None) -> Saved:
+    """Open a system of any format, unless it or one of its models has changed."""
     from postabs.models.reader import Reader
 
-    settings, methods = manifest["frozen"]["settings"], {}
-    reader = Reader(**settings["reader"], device=device)
-    changed = [reader.name] if reader.revision != settings["revision"] else []
+    manifest = read_manifest(folder, "system")
+    with using_manifest(folder):
+        _check_seal(folder, manifest)
+    frozen = manifest["frozen"]
+    settings = frozen["settings"]
+
+    name = _located(settings["reader"]["name"], folder, [settings["revision"]])
+    reader = Reader(**settings["reader"] | {"name": name}, device=device)
+    if reader.revision != settings["revision"]:
+        raise _changed(folder, f"the model of {reader.name}")
+    methods = {}
     for number, (name, stage) in enumerate(manifest["stages"].items(), 1):
-        methods[name] = method = make_method(stage["method"], settings["methods"][name])
-        if isinstance(method, Learned):
-            method.model = str((folder / f"stage-{number}").resolve())
-        changed += [name] if _revisions(method) != stage["revisions"] else []
-    if changed:
-        raise InputError(
-            f"{folder}: the model of {changed[0]} is not the one that was certified; fit again"
-        )
-    return (
-        reader,
-        methods,
-        manifest["frozen"],
-        Certificate.from_json(manifest["certificate"]),
+        methods[name] = _open_stage(folder, number, stage, settings["methods"][name])
+        if _revisions(methods[name]) != stage["revisions"]:
+            raise _changed(folder, f"the model of {name}")
+
+    normaliser = frozen["normaliser"]
+    if manifest["format"] == 1:
+        normaliser = format_1_normaliser(normaliser)
+    else:
+        for what, checksum in setups(reader, methods).items():
+            certified = manifest["setups"].get(what)
+            if checksum and certified and checksum != certified:
+                raise _changed(folder, what)
+    return Saved(
+        reader=reader,
+        methods=methods,
+        maxprob=settings["maxprob"],
+        no_answer=frozen["no_answer"],
+        normaliser=normaliser,
+        certificate=Certificate.from_json(manifest["certificate"]),
     )

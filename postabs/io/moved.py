@@ -38,6 +38,8 @@ def find_model(name: str, near: Path, revisions: Collection[str | None]) -> str:
     if not is_local(name):
         return name
     for place in _places(name, near):
-        if os.path.isdir(place) and weights_checksum(place) in revisions:
+        # Unlike `Path.is_dir`, this passes over a place that may not be read.
+        is_folder = os.path.isdir(place)  # noqa: PTH112
+        if is_folder and weights_checksum(place) in revisions:
             return str(place)
     return name

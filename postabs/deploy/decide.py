@@ -1,0 +1,80 @@
+"""Putting new questions through the stages, each of which sees only what is left."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from postabs.data.text import NOTHING_KEY
+from postabs.evaluation.certificate import NULLS, SPANS, confidence_as, kind_of
+from postabs.evaluation.selective import ABSTAINED, answering_stage
+from postabs.methods import runner
+from postabs.methods.base import Method
+from postabs.models.base_reader import BaseReader
+
+_NO_ATTEMPT = {"text": "", "answer_key": NOTHING_KEY, "confidence": 0.0}
+_STATUS = {SPANS: "answered", NULLS: "no_answer"}
+
+
+def _readers_attempts(
+    questions: pd.DataFrame, candidates: pd.DataFrame
+) -> pd.DataFrame:
+    """The top candidate of each question, in order. One with none has confidence 0."""
+    top = candidates[candidates["rank"] == 1].set_index("id")
+    top = top.rename(columns={"probability": "confidence"})
+    columns = {
+        name: top[name].reindex(questions["id"], fill_value=blank)
+        for name, blank in _NO_ATTEMPT.items()
+    }
+    return pd.DataFrame(columns).reset_index()
+
+
+def decide(
+    questions: pd.DataFrame,
+    candidates: pd.DataFrame,
+    reader: BaseReader,
+    stages: Mapping[str, Method | None],
+    thresholds: Mapping[str, float],
+) -> pd.DataFrame:
+    """Answer or abstain on each question, as the certificate's test did.
+
+    Args:
+        questions: With distinct ids.
+        candidates: The reader's, for at least these questions.
+        reader: For the methods that need it.
+        stages: By name, in order. A first stage of None is the reader itself.
+        thresholds: By kind of answer. A kind that has none abstains.
+
+    Returns:
+        For each question: `id, answer, status, stage, confidence`. An abstention has
+        the first stage's confidence.
+    """
+    first_name, first_method = next(iter(stages.items()))
+    if first_method is None:
+        first = _readers_attempts(questions, candidates)
+    else:
+        first = runner.attempt(first_method, questions, candidates, reader)
+    decisions = first[["id"]].assign(
+        answer="", status="abstained", stage="", confidence=first["confidence"]
+    )
+
+    for kind, threshold in thresholds.items():
+        waiting = np.flatnonzero(kind_of(first) == kind)  # row numbers
+        for name, method in stages.items():
+            if len(waiting) == 0:
+                break
+            if method is None or name == first_name:
+                tried = first.iloc[waiting]
+            else:
+                asked = questions.iloc[waiting]
+                tried = runner.attempt(method, asked, candidates, reader, threshold)
+            stage = pd.DataFrame({"confidence": confidence_as(kind, tried)})
+            answered = answering_stage([stage], threshold) != ABSTAINED
+
+            rows = waiting[answered]
+            decisions.loc[rows, "answer"] = tried["text"].to_numpy()[answered]
+            decisions.loc[rows, "status"] = _STATUS[kind]
+            decisions.loc[rows, "stage"] = name
+            decisions.loc[rows, "confidence"] = stage["confidence"].to_numpy()[answered]
+            waiting = waiting[~answered]
+    return decisions
