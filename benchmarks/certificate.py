@@ -56,7 +56,7 @@ def power() -> pd.DataFrame:
     rows = {}
     for name, (world, sizes) in cases.items():
         for labels in sizes:
-            trials = TRIALS if labels <= 10_000 else 100
+            trials = {100: 5000, 60_000: 100}.get(labels, TRIALS)
             rows[name, labels] = simulate(
                 world.stages, world.units, labels, RISK, LEVEL, trials
             )
@@ -159,18 +159,18 @@ def follow_advice(world: World, labels: int, risk: float) -> dict[str, float]:
 def advice() -> pd.DataFrame:
     """Whether a refusal's advice is right."""
     cases = {
-        "Flat 7% risk": (synthetic(0.07), 100, RISK),
-        "Flat 7% risk ": (synthetic(0.07), 600, RISK),
-        "Surest 2% are 30% wrong, the rest 2%": (synthetic(0.02, 0.3), 150, RISK),
-        "Flat 5% risk, groups of 10": (synthetic(0.05, size=10), 300, RISK),
-        "SQuAD, reader, questions": (squad(1, "id"), 100, RISK),
-        "SQuAD, reader, questions, 5%": (squad(1, "id"), 500, 0.05),
-        "SQuAD, reader, passages": (squad(1, "passage_id"), 1000, RISK),
-        "Flat 15% risk": (synthetic(0.15), 600, RISK),
+        "Flat 7% risk": (synthetic(0.07), [100, 600], RISK),
+        "Surest 2% are 30% wrong, the rest 2%": (synthetic(0.02, 0.3), [150], RISK),
+        "Flat 5% risk, groups of 10": (synthetic(0.05, size=10), [300], RISK),
+        "SQuAD, reader, questions": (squad(1, "id"), [100], RISK),
+        "SQuAD, reader, questions, 5%": (squad(1, "id"), [500], 0.05),
+        "SQuAD, reader, passages": (squad(1, "passage_id"), [1000], RISK),
+        "Flat 15% risk": (synthetic(0.15), [600], RISK),
     }
     rows = {}
-    for name, (world, labels, risk) in cases.items():
-        rows[name.strip(), labels] = follow_advice(world, labels, risk)
+    for name, (world, sizes, risk) in cases.items():
+        for labels in sizes:
+            rows[name, labels] = follow_advice(world, labels, risk)
     return pd.DataFrame(rows).T
 
 
