@@ -22,8 +22,7 @@ from postabs.evaluation.matching import Match, check_match, describe_rule
 from postabs.evaluation.threshold_tests import check_promise, fewest_labels, risk_bound
 from postabs.experiment.answers import READER
 from postabs.experiment.record import Run
-from postabs.experiment.runs import _can_be_cached as can_be_cached
-from postabs.experiment.runs import run
+from postabs.experiment.runs import can_be_cached, run
 from postabs.methods.base import Method
 from postabs.methods.naming import needs_a_person, plain_settings
 from postabs.methods.provenance import pin, provenance_of
