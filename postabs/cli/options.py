@@ -71,7 +71,6 @@ Encoding = Annotated[
 Level = Annotated[
     float, Option("--level", "--confidence", help="How sure the promise must be.")
 ]
-Confidence = Level
 Independent = Annotated[
     bool, Option("--independent", help="New questions are on these same documents.")
 ]

@@ -11,6 +11,7 @@ import pandas as pd
 
 from postabs.data import named, nested
 from postabs.data.benchmarks import is_benchmark
+from postabs.data.groups import linked_groups
 from postabs.data.records import COLUMNS, questions_table
 from postabs.data.text import check_normaliser
 from postabs.errors import InputError, argument
@@ -85,6 +86,7 @@ def load(
 
     if _is_loaded(source) and _ids_hold(source, may_repeat=keep_rows):
         questions = source.reset_index(drop=True)
+        questions["group"] = linked_groups(questions)
     elif isinstance(source, str) and source.lower() in named.NAMED:
         questions = _load_named(source.lower())
     else:
