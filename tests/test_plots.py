@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import matplotlib.pyplot as plt
 import nbclient
 import nbformat
@@ -5,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import postabs
 from postabs import plots, tables
-from postabs.display.explorer import marked_passage
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 
 def test_curves_show_the_results_values(scored):
@@ -88,33 +90,6 @@ def test_saving_twice_gives_the_same_bytes(scored, tmp_path):
     assert (tmp_path / "a.png").read_bytes() == (tmp_path / "b.png").read_bytes()
 
 
-def test_the_explorer_follows_its_controls(scored, record):
-    explorer = postabs.Explorer({"mine": scored, "SQuAD2": record["SQuAD2"]})
-    before = bytes(explorer.picture.value)
-    explorer.threshold.value, explorer.alpha.value = 0.4, 0.3
-    rescued = scored.result(postabs.REToP(0.3)).rescued(threshold=0.4)
-    assert f"<b>{len(rescued)}</b> more" in explorer.counts.value
-    assert bytes(explorer.picture.value) != before
-    explorer.number.value = 2
-    assert (
-        scored.questions.set_index("id")["question"][rescued.index[1]][:12]
-        in explorer.passage.value
-    )
-    explorer.data.value = "SQuAD2"
-    assert (
-        "11873" in explorer.counts.value
-        and explorer.passage.value == ""
-        and explorer.alpha.disabled
-    )
-
-
-def test_a_marked_passage_stays_text():
-    page = marked_passage(
-        "<b>Ann</b>", pd.DataFrame({"start": [3], "end": [6], "probability": [0.5]})
-    )
-    assert page.startswith("&lt;b&gt;<mark") and page.endswith(">Ann</mark>&lt;/b&gt;")
-
-
 def test_every_plotting_cell_draws_in_a_kernel_and_on_a_second_run(
     tmp_path, monkeypatch
 ):
@@ -140,3 +115,90 @@ result = run.result("merge")
     for cell in notebook.cells:
         images = [out for out in cell.outputs if "image/png" in out.get("data", {})]
         assert len(images) == len(cell.outputs) == images_by_cell[cell.source]
+
+
+def words(ax):
+    """What a figure says inside its axes, once it has been drawn with no warning."""
+    ax.figure.canvas.draw()
+    return " ".join([ax.get_title(), *(text.get_text() for text in ax.texts)]).strip()
+
+
+@pytest.mark.parametrize(
+    ("threshold", "phrases"),
+    [
+        (0, ["nothing more", "abstains on no question", "abstains on no question"]),
+        (1, ["Nothing is answered", "answers none", "all 1,503 stay abstained"]),
+    ],
+)
+def test_a_figure_says_why_it_is_empty(record, threshold, phrases):
+    result = record["DROP"].result()
+    gains = result.improvement("retop", [threshold])
+    three = result.overlap("retop", "merge", "reranker", threshold=threshold)
+    figures = [
+        plots.equal_coverage(result.curve(), gains.iloc[0], "retop"),
+        plots.original_confidence(result.original_confidence("retop", threshold)),
+        plots.overlap(three),
+    ]
+    for ax, phrase in zip(figures, phrases, strict=True):
+        assert phrase in words(ax)
+    changed = result.changed_predictions("retop", threshold)
+    assert "No answer changes" in words(plots.changed_predictions(changed))
+    assert "is 0 at every" in words(plots.improvement({"retop": gains}))
+    effort = {"hi": result.human_effort("hi", [threshold])}
+    assert "No question reaches" in words(plots.human_effort(effort))
+    assert " 0 " in words(plots.outcomes(result.outcomes("retop", threshold)))
+
+
+def test_no_tables_and_unknown_values_draw_without_a_warning(record):
+    for draw in (plots.risk_coverage, plots.improvement, plots.loss):
+        assert "nothing to show" in words(draw({}))
+    result = record["DROP"].result("merge")
+    unknown = {"low": np.nan, "high": np.nan}
+    assert not words(plots.improvement({"a": result.improvement().assign(**unknown)}))
+    summary = result.summary().assign(cost=np.nan, **unknown)
+    assert "unknown cost" in words(plots.gain_against_cost(summary))
+    assert not words(plots.risk_coverage({300 * "long": result.curve()}))
+
+
+def test_an_empty_region_of_a_venn_diagram_shows_its_zero():
+    regions = pd.DataFrame(
+        {
+            "a": [True, True, False, False],
+            "b": [True, False, True, False],
+            "questions": [0, 7, 0, 3],
+        }
+    )
+    assert words(plots.overlap(regions)).endswith(" 7 0 0 a b")
+
+
+def test_a_method_keeps_its_colour_and_is_dashed_when_alone(record):
+    result = record["DROP"].result()
+    ax = result.plot("retop", "reader+retop", "reranker+retop", "hi")
+    looks = {line.get_label(): (line.get_c(), line.get_ls()) for line in ax.lines}
+    assert looks == {
+        "reader": (plots.colour("reader"), "-"),
+        "retop alone": (plots.colour("retop"), "--"),
+        "reader+retop": (plots.colour("retop"), "-"),
+        "reader+reranker+retop": (plots.colour("retop"), ":"),
+        "hi alone": (plots.colour("hi"), "--"),
+    }
+    assert ax.lines[-1].get_marker() == "o"  # one confidence makes one point
+
+
+def test_every_recorded_set_has_a_colour_of_its_own(record):
+    table = pd.DataFrame(1.0, index=list(record), columns=[0.2, 0.8])
+    assert len({line.get_color() for line in plots.alpha(table).lines}) == len(record)
+
+
+def test_the_certified_point_is_the_last_that_passed():
+    tests = pd.DataFrame(
+        {
+            "kind": "span",
+            "answered": [20, 40, 60, 80],
+            "wrong": [3, 3, 3, 20],
+            "bound": [0.3, 0.2, 0.125, 0.4],
+            "passed": [False, False, True, False],
+        }
+    )
+    certified = SimpleNamespace(max_risk=0.15, questions=100, tests=tests)
+    assert plots.certificate(certified).lines[-1].get_xydata().tolist() == [[60, 12.5]]

@@ -1,5 +1,14 @@
-"""Figures. Each takes a table and an optional `ax`, returns the axes, and never calls `show`."""
+"""Figures of the tables that `Result` and `postabs.tables` return.
 
+Each function takes a table and an optional `ax`, returns the axes, and never calls
+`show`. Where a table holds nothing to draw, the figure says so.
+
+Example:
+    >>> result = postabs.load_runs()["SQuAD"].result()
+    >>> ax = postabs.plots.outcomes(result.outcomes("retop", threshold=0.5))
+"""
+
+from postabs.plots.comparisons import alpha, gain_against_cost, totals
 from postabs.plots.counts import (
     changed_predictions,
     importance,
@@ -7,13 +16,10 @@ from postabs.plots.counts import (
     outcomes,
     overlap,
     sizes,
-    totals,
 )
 from postabs.plots.curves import (
-    alpha,
     certificate,
     equal_coverage,
-    gain_against_cost,
     human_effort,
     improvement,
     loss,

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -19,6 +19,11 @@ RIGHT = PALETTE[0]
 WRONG = PALETTE[3]
 GREY = PALETTE[7]
 PALE = "#cccccc"
+COVERAGE = "Coverage (% of questions answered)"
+RISK = "Risk (% of answers wrong)"
+TOTAL = "Total improvement (percentage points)"
+AFTER_READER = "After the reader"  # a legend's title, where its names are of sequences
+
 _COLOURS = {
     "reader": "#222222",
     "retop": PALETTE[0],
@@ -32,6 +37,8 @@ _COLOURS = {
     "hi-retop": PALETTE[9],
 }
 _SPARE = ["#332288", "#882255", "#999933", "#117733", "#661100"]
+DISTINCT = [*PALETTE, _COLOURS["reader"], *_SPARE]  # for what is not a method
+_LONGEST_LABEL = 44  # characters
 _WIDTH = 6.4  # inches
 _HEIGHT = 3.9
 
@@ -64,7 +71,7 @@ def colour(method: str) -> str:
     Returns:
         A hexadecimal colour, such as "#0173b2".
     """
-    last_stage = method.rpartition("+")[2]
+    last_stage = str(method).rpartition("+")[2]
     without_settings = last_stage.partition(",")[0]
     name = without_settings.partition(" ")[0]
     if name in _COLOURS:
@@ -74,8 +81,33 @@ def colour(method: str) -> str:
 
 def plain(label: Any) -> str:
     """Text that matplotlib neither reads as mathematics nor hides from the legend."""
-    text = str(label).replace("$", r"\$")
+    text = " ".join(str(label).split())
+    if len(text) > _LONGEST_LABEL:  # or it would squeeze the axes to nothing
+        half = _LONGEST_LABEL // 2
+        text = f"{text[:half]}…{text[-half:]}"
+    text = text.replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
+
+
+def note(ax: Axes, text: str) -> None:
+    """Say why a figure is empty or flat, so that it does not look broken."""
+    box = {"facecolor": "white", "edgecolor": PALE, "boxstyle": "round,pad=0.5"}
+    ax.text(0.5, 0.6, text, transform=ax.transAxes, ha="center", bbox=box, zorder=9)
+
+
+def legend(
+    ax: Axes, place: Literal["in", "above", "right"] = "in", **more: Any
+) -> None:
+    """Add a legend, or a note if there is nothing to name."""
+    handles, _ = ax.get_legend_handles_labels()
+    if not handles:
+        note(ax, "There is nothing to show")
+    elif place == "above":
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, **more)
+    elif place == "right":
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), **more)
+    else:
+        ax.legend(**more)
 
 
 @contextmanager
