@@ -5,4 +5,7 @@ import ipywidgets as widgets
 
 def text_box(html: str = "") -> widgets.HTML:
     """For a user's text. The classes keep MathJax from reading `$` as mathematics."""
-    return widgets.HTML(html).add_class("mathjax_ignore").add_class("tex2jax_ignore")
+    box = widgets.HTML(html)
+    box.add_class("mathjax_ignore")
+    box.add_class("tex2jax_ignore")
+    return box
