@@ -65,8 +65,8 @@ def answer(
         _check_passages_fit(out, table)
 
     loaded = postabs.System.load(system)
-    with resumable(out):
-        sheet = loaded.answer(table, options)
+    with resumable(out) as cache:
+        sheet = loaded.answer(table, options, cache)
         _write(sheet if context else sheet.drop(columns="context"), out)
 
 

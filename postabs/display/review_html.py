@@ -21,7 +21,8 @@ STYLE = """<style>
 .postabs-passage { max-height: 15em; overflow-y: auto; padding: 6px 8px;
   border: 1px solid rgba(128, 128, 128, 0.5); white-space: pre-wrap;
   unicode-bidi: plaintext; text-align: start; }
-.postabs-passage .postabs-best { scroll-initial-target: nearest; scroll-margin: 4em; }
+.postabs-best { display: inline-block; scroll-initial-target: nearest;
+  scroll-margin: 5em; }
 </style>"""
 
 
@@ -86,10 +87,11 @@ def passage_html(passage: str, evidence: Mapping[str, tuple[str, str]]) -> str:
     for start, end, number in _spans(passage, evidence):
         if start < done:
             continue
+        # Browsers that can do so open the box at the best option.
         best = ' class="postabs-best"' if number == "1" else ""
         pieces.append(_stretch(passage[done:start], shorten))
-        pieces.append(f"<mark{best}>{escape(passage[start:end])}</mark>")
-        pieces.append(f"<sup><bdi>{number}</bdi></sup>")
+        pieces.append(f"<mark>{escape(passage[start:end])}</mark>")
+        pieces.append(f"<sup{best}><bdi>{number}</bdi></sup>")
         done = end
     pieces.append(_stretch(passage[done:], shorten))
     return f'<div class="postabs-passage" tabindex="0">{"".join(pieces)}</div>'

@@ -29,6 +29,7 @@ class SheetFile:
     """A file of answers. `sheet` is its content, with lost decisions put back."""
 
     sheet: Sheet
+    _editor: Editor
 
     def __init__(self, path: Path, encoding: str) -> None:
         self.path = path
@@ -36,7 +37,6 @@ class SheetFile:
         self._checksum = ""  # of the bytes that `sheet` stands for
         self._journal_size = 0
         self._unsaved: Edits = {}  # put back in `sheet`, but not yet in the file
-        self._editor: Editor | None = None
         self.refresh()
 
     def refresh(self) -> None:
@@ -66,9 +66,10 @@ class SheetFile:
         recovery = recover(sheet, journal.read(self.path))
         sheet.apply(recovery.edits)
         sheet.notices += recovery.notices
+        with reading(self.path):
+            self._editor = editor_for(self.path, LAYOUT, self.encoding)
         self.sheet = sheet
         self._unsaved = recovery.edits
-        self._editor = None  # the columns may have moved
 
     def restore(self) -> None:
         """Write the decisions that were lost back into the file."""
@@ -136,7 +137,6 @@ class SheetFile:
         if not changes:
             return
 
-        self._editor = self._editor or editor_for(self.path, LAYOUT, self.encoding)
         content = self._editor.edited(self.path.read_bytes(), changes)
         with replacing(self.path) as scratch:
             scratch.write_bytes(content)

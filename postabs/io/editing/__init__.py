@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from postabs.errors import InputError
 from postabs.io.editing.base import Editor, Edits
 from postabs.io.editing.delimited import DelimitedEditor
 from postabs.io.editing.records import JsonEditor, JsonLinesEditor, ParquetEditor
@@ -23,8 +22,5 @@ _EDITORS: dict[str, type[Editor]] = {
 
 def editor_for(path: Path, layout: Layout, encoding: str) -> Editor:
     """The editor for a file's format."""
-    if path.suffix.lower() not in _EDITORS:
-        raise InputError(
-            f"{path}: cannot save into this format; use {', '.join(_EDITORS)}"
-        )
-    return _EDITORS[path.suffix.lower()](path, layout, encoding)
+    kind = _EDITORS.get(path.suffix.lower(), Editor)
+    return kind(path, layout, encoding)

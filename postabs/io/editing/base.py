@@ -1,6 +1,5 @@
 """What the editors of all formats share."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,16 +16,16 @@ _HEADER_WITHIN = 20  # rows
 
 
 @dataclass
-class Editor(ABC):
+class Editor:
     """Serves one file, for as long as its header stays where it is."""
 
     path: Path
     layout: Layout
     encoding: str
 
-    @abstractmethod
     def edited(self, content: bytes, edits: Edits) -> bytes:
         """The file's content with some cells changed."""
+        raise InputError(f"{self.path}: cannot be saved into; make it .csv or .xlsx")
 
     def header_among(self, rows: Iterator[Iterable[Any]]) -> list[Any]:
         """The early row that names the most columns."""

@@ -8,14 +8,14 @@ import io
 import posixpath
 import re
 import zipfile
-from dataclasses import dataclass
 from html import escape
-from typing import Any
+from pathlib import Path
 from xml.etree import ElementTree
 
 from postabs.errors import InputError
 from postabs.io.editing.base import Editor, Edits
 from postabs.io.escapes import xlsx_text
+from postabs.io.layout import Layout
 
 _RELATION_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 _PREFIX = re.compile(r"<(\w+:)?sheetData\b")  # some programs write <x:row> for <row>
@@ -43,10 +43,19 @@ def _cell_xml(prefix: str, address: str, old: str, text: str) -> str:
     return f'{opening} t="inlineStr"><{prefix}is>{string}</{prefix}is></{prefix}c>'
 
 
-@dataclass
 class WorkbookEditor(Editor):
-    part: str = ""  # the worksheet with the table, found on first use
-    header: tuple[Any, ...] = ()
+    def __init__(self, path: Path, layout: Layout, encoding: str) -> None:
+        """Find the table now, as that takes longer than a save."""
+        import openpyxl
+
+        super().__init__(path, layout, encoding)
+        content = io.BytesIO(path.read_bytes())
+        headers = {}
+        for sheet in openpyxl.load_workbook(content, read_only=True).worksheets:
+            sheet.reset_dimensions()  # not every program writes true ones
+            headers[sheet.title] = self.header_among(sheet.iter_rows(values_only=True))
+        self.title = max(headers, key=lambda each: layout.fit(headers[each]))
+        self.header = headers[self.title]
 
     def edited(self, content: bytes, edits: Edits) -> bytes:
         saved = io.BytesIO()
@@ -54,28 +63,13 @@ class WorkbookEditor(Editor):
             zipfile.ZipFile(io.BytesIO(content)) as old,
             zipfile.ZipFile(saved, "w") as new,
         ):
-            if not self.part:
-                title = self._find_header(content)
-                self.part = _worksheet_part(old, title)
+            part = _worksheet_part(old, self.title)
             for member in old.infolist():
                 data = old.read(member)
-                if member.filename == self.part:
+                if member.filename == part:
                     data = self._edited_worksheet(data.decode(), edits).encode()
                 new.writestr(member, data, compresslevel=1)
         return saved.getvalue()
-
-    def _find_header(self, content: bytes) -> str:
-        """Keep the table's header, and return its worksheet's title."""
-        import openpyxl
-
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True)
-        headers = {}
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # not every program writes true ones
-            headers[sheet.title] = self.header_among(sheet.iter_rows(values_only=True))
-        title = max(headers, key=lambda each: self.layout.fit(headers[each]))
-        self.header = tuple(headers[title])
-        return title
 
     def _edited_worksheet(self, xml: str, edits: Edits) -> str:
         opening = _PREFIX.search(xml)
@@ -107,7 +101,7 @@ class WorkbookEditor(Editor):
             column = column_index_from_string(letters[1]) if letters else column + 1
             cells[column] = cell[0]
 
-        changes = self.by_position(list(self.header), edits[number])
+        changes = self.by_position(self.header, edits[number])
         for position, text in changes.items():
             address = f"{get_column_letter(position + 1)}{number}"
             old = cells.get(position + 1, "")
