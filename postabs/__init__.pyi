@@ -8,6 +8,7 @@ from .deploy.review import Review as Review
 from .deploy.system import System as System
 from .display.explorer import Explorer as Explorer
 from .display.review_widget import Reviewer as Reviewer
+from .display.rounding import rounded as rounded
 from .errors import CannotCertify as CannotCertify
 from .errors import InputError as InputError
 from .evaluation.certificate import Certificate as Certificate
@@ -24,6 +25,7 @@ from .evaluation.squad import squad_scores as squad_scores
 from .evaluation.squad import tau_table as tau_table
 from .evaluation.threshold_tests import risk_bound as risk_bound
 from .experiment.compare import evaluate_outputs as evaluate_outputs
+from .experiment.lookup import find_set as find_set
 from .experiment.record import Run as Run
 from .experiment.record import load_runs as load_runs
 from .experiment.result import Result as Result

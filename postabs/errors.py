@@ -29,7 +29,8 @@ class InputError(ValueError):
 class CannotCertify(Exception):
     """The labels do not prove the promise. The message says why, and what would help.
 
-    Attributes:
+    Args:
+        message: One line for the user.
         reachable_risk: A risk that these labels would certify, from 0 to 1, or None.
         labels_needed: About how many labels would certify the risk that was asked
             for, or None if more are unlikely to help.

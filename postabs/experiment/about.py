@@ -94,6 +94,7 @@ class MethodFacts:
             reader=stored.get("reader"),
             reader_revision=stored.get("reader_revision"),
             uses=stored.get("uses"),
+            setup=stored.get("setup"),
         )
         return cls(
             method=stored["method"],

@@ -41,7 +41,7 @@ def read(
     """The reader's candidates, resumable through `cache`; and how they were read."""
     no_answer = reader.uses_no_answer(questions)
     settings = reader.settings | {"no_answer": no_answer}
-    setup = [settings, reader.revision]
+    setup = [settings, reader.revision, reader.setup]
     reading = partial(reader.read, no_answer=no_answer)
     candidates, seconds = in_chunks(reading, questions, cache, setup, "Reading")
     check_probabilities(candidates, "probability", reader.name)
@@ -67,6 +67,7 @@ def _score(
     setup = [
         reader.settings,
         reader.revision,
+        reader.setup,
         bool(candidates["no_answer"].any()),
         naming.evidence_name(method),
         asdict(provenance_of(method)),
