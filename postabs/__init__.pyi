@@ -44,6 +44,7 @@ from .methods.learned.reranker import Reranker as Reranker
 from .methods.merge import Merge as Merge
 from .methods.retop import REToP as REToP
 from .models.any_reader import AnyReader as AnyReader
+from .models.generative.server import ServerReader as ServerReader
 from .models.reader import Reader as Reader
 from .models.training.train_reader import reader_examples as reader_examples
 from .models.training.train_reader import train_reader as train_reader
