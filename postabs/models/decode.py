@@ -85,8 +85,8 @@ def decode(
         strict=True,
     )
     spans = []
-    for edge, score, logprob, probability in rows:
-        spans.append(Span(*edge, score, *logprob, probability, null_score))
+    for (start, end), score, (opening, closing), probability in rows:
+        spans.append(Span(start, end, score, opening, closing, probability, null_score))
     return spans
 
 
