@@ -97,7 +97,7 @@ def test_every_plotting_cell_draws_in_a_kernel_and_on_a_second_run(
     start = """
 import matplotlib.pyplot as plt
 import postabs
-from postabs.display import report
+from postabs.display import findings, report
 run = postabs.load_runs()["DROP"]
 result = run.result("merge")
 """
@@ -105,7 +105,7 @@ result = run.result("merge")
         start: 0,
         "result.plot();": 1,
         "postabs.plots.outcomes(result.outcomes());": 1,
-        "page = report.report_html(run, result, result.summary())": 0,
+        "page = report.report_page(run, findings.Findings.of(result), '')": 0,
         "postabs.plots.save(result.plot(), 'curve', 'figures')": 1,
         "plt.plot([1, 2]);": 1,
     }

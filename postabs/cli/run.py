@@ -1,11 +1,18 @@
 """`postabs run`: compare methods on labelled questions."""
 
 import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import postabs
 from postabs.cli import options as o
 from postabs.cli.writing import resumable
 from postabs.io.storage import check_output_folder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from postabs.experiment.record import Run
 
 
 def run(
@@ -24,10 +31,12 @@ def run(
     encoding: o.Encoding = "utf-8",
     seed: o.Seed = 0,
 ) -> None:
-    """Compare methods on labelled questions, and write a report. The default is retop and reranker."""
+    """Compare methods on labelled questions, and write a report.
+
+    The default methods are retop and reranker.
+    """
     from postabs.data.questions import require_labels
-    from postabs.deploy.survey import not_in_passage
-    from postabs.evaluation.metrics import readable
+    from postabs.evaluation.matching import describe_rule
     from postabs.experiment.runs import DEFAULT_METHODS
     from postabs.methods.registry import by_label
     from postabs.models.processes import is_main_process
@@ -43,32 +52,54 @@ def run(
         encoding=encoding,
     )
     require_labels(table, "`run`")
-    if absent := not_in_passage(table):
-        warnings.warn(
-            f"The gold answer is not in the passage for {len(absent)} questions (first: id '{absent[0]}'). "
-            "Spreadsheets rewrite dates and numbers, so check that the labels are as they were typed.",
-            stacklevel=1,
-        )
-    methods, rule = by_label(method or DEFAULT_METHODS).values(), o.match_rule(match)
+    _warn_of_absent_answers(table)
+    methods = by_label(method or DEFAULT_METHODS).values()
+    rule = o.match_rule(match)
     model = postabs.Reader(
         reader, precision=precision, max_answer=max_answer, no_answer=no_answer
     )
     with resumable(out) as cache:
         done = postabs.run(table, model, methods, match=rule, seed=seed, cache=cache)
-        if not is_main_process():
-            return
-        from postabs.display import report
+        if is_main_process():
+            _save_and_tell(done, describe_rule(table, rule), out)
 
-        result = done.result()
-        summary = result.summary(intervals=True)
-        files = {
-            "report.html": report.report_html(done, result, summary),
-            "summary.json": report.summary_json(result, summary),
-        }
-        done.save(out, files=files)
+
+def _warn_of_absent_answers(questions: "pd.DataFrame") -> None:
+    from postabs.deploy.survey import not_in_passage
+
+    absent = not_in_passage(questions)
+    if absent:
+        warnings.warn(
+            f"The gold answer is not in the passage for {len(absent)} questions "
+            f"(first: id '{absent[0]}'). Spreadsheets rewrite dates and numbers, so "
+            "check that the labels are as they were typed.",
+            stacklevel=1,
+        )
+
+
+def _save_and_tell(done: "Run", rule: str, out: Path) -> None:
+    """Write the run with its report, and print what the report opens with."""
+    from postabs.display import report
+    from postabs.display.conclusion import conclude
+    from postabs.display.findings import Findings
+
+    findings = Findings.of(done.result())
+    files = {
+        "report.html": report.report_page(done, findings, rule),
+        "summary.json": report.summary_json(done, findings),
+    }
+    done.save(out, files=files)
+
     for sentence in report.mismatches(done):
         warnings.warn(sentence, stacklevel=1)
-    print(f"{done.title}: {len(table)} questions, read by {model.name}")
-    labels = {name: f"{name} (with a person)" for name in result.human}
-    print(readable(summary).rename(labels).to_string(index_names=False))
+    reader = done.about.reader.name
+    print(f"{done.title}: {len(done.questions)} questions, read by {reader}")
+    print(rule)
+    labels = {name: f"{name} (with a person)" for name in findings.result.human}
+    table = report.summary_text(findings).rename(labels)
+    print(table.to_string(index_names=False), end="\n\n")
+    conclusion = conclude(findings)
+    print(conclusion.verdict)
+    for reason in conclusion.reasons:
+        print(f"- {reason}")
     print(f"Report: {out / 'report.html'}")

@@ -82,7 +82,8 @@ def risk_coverage(curves: Tables, ax: Axes | None = None) -> Axes:
             rows = np.linspace(0, len(curve) - 1, count).round().astype(int)
             _line(ax, curve["coverage"].iloc[rows], curve["risk"].iloc[rows], style)
             _band(ax, curve["coverage"], curve, style["color"])
-            highest = max(highest, curve["risk"][curve["coverage"] >= 2].max())
+            settled = curve[curve["coverage"] >= 2]
+            highest = max(highest, settled.filter(["risk", "high"]).max(axis=None))
         # Room on the right, as a method that never abstains is a line at 100.
         ax.set_xlim(0, 104)
         ax.set_ylim(0, 1.1 * highest + 1)
