@@ -131,7 +131,7 @@ def test_every_new_answer_is_counted_and_changed_ones_come_first(scored):
     rescued = result.rescued("reranker", 0.5)
     ids = rescued.index[:4]
     # The least sure new answer changes, and two new answers were wrong all along.
-    result["reranker"].loc[ids[0], ["answer_key", "confidence"]] = ["other", 0.501]
+    result["reranker"].loc[ids[0], ["answer_key", "confidence"]] = [12345, 0.501]
     for name in ("reader", "reranker"):
         result[name].loc[ids, "correct"] = [name == "reader", False, False, True]
     new = NewAnswers.of(scored, result, "reranker")
