@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from review_helpers import answers, edit, read_csv, written
 
-from postabs import InputError, Review, plots, write_table
+from postabs import InputError, Reader, Review, plots, write_table
 from postabs.cli.writing import resumable
 from postabs.io.storage import read_manifest, using_manifest, writing_folder
 from postabs.models import chunks
@@ -157,3 +157,30 @@ def test_meaningful_row_labels_are_written(tmp_path, index, header):
 def test_more_rows_than_a_worksheet_holds_are_refused(tmp_path):
     with pytest.raises(InputError, match="holds 1,048,575 rows"):
         write_table(pd.DataFrame({"n": range(1_048_576)}), tmp_path / "a.xlsx")
+
+
+def test_answer_resumes_and_spares_a_review_made_meanwhile(cli, tmp_path, monkeypatch):
+    read = Reader.read
+    batches = []
+
+    def reading(self, questions, **options):
+        batches.append(questions["id"].tolist())
+        if len(batches) == 2:
+            raise KeyboardInterrupt
+        if len(batches) == 3:
+            Review(path).decide("0", typed="Bob")
+        return read(self, questions, **options)
+
+    monkeypatch.setattr(chunks, "CHUNK_QUESTIONS", 2)
+    monkeypatch.setattr(Reader, "read", reading)
+    path = written(tmp_path / "a.csv")
+    write_table(answers()[["id", "question", "context"]], "q.csv")
+    command = ["answer", RELEASED.with_name("system"), "q.csv", "--out", path]
+    assert cli(*command).status == 130
+    assert "holds people's reviews" in cli(*command).err
+    assert Review(path).verdicts() == {"0": "Bob"}
+
+    path.unlink()
+    assert cli(*command).status == 0
+    assert batches == [["0", "1"], ["2", "3"], ["2", "3"]]
+    assert not list(tmp_path.glob("*.partial"))

@@ -23,7 +23,10 @@ def test_an_hours_work_in_jupyterlab(lab, page, tmp_path):
     expect_question(1)
     assert widget.evaluate("w => w.scrollWidth <= w.clientWidth")
     assert widget.bounding_box()["height"] < 500
-    assert widget.locator(".postabs-passage mark").all_inner_texts() == ["Ann 0", "0042"]
+    assert widget.locator(".postabs-passage mark").all_inner_texts() == [
+        "Ann 0",
+        "0042",
+    ]
 
     box.click()
     for number in (2, 3):  # the same text twice, with no click between

@@ -19,6 +19,7 @@ from postabs.display import review_html as html
 from postabs.display.review_controls import AnswerBox, DecisionButtons
 from postabs.display.text_box import text_box
 from postabs.errors import InputError
+from postabs.io.layout import plain_name
 
 _latest_desks: dict[Path, Desk] = {}  # by file, in this notebook
 
@@ -125,7 +126,7 @@ class Reviewer(widgets.VBox):
 
     def _save_typed(self) -> None:
         text = self.typed.value.strip()
-        if text.casefold() == NO_ANSWER:
+        if plain_name(text) == NO_ANSWER:
             self._save("")
         elif text:
             self._save(text, as_typed=True)

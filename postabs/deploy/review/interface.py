@@ -189,13 +189,12 @@ class Review:
                     f"{row.where}: the row that held its passage is gone; "
                     "merge this file into the whole sheet first"
                 )
-            names = [
-                name for name in ("id", "question", "context") if name in row.cells
-            ]
-            record = {name: row.cells[name] for name in names}
-            record["answers"] = [verdict] if verdict else []
-            records.append(record)
-        if not records or "context" not in records[0]:
+            if "context" in row.cells:
+                record = {"answers": [verdict] if verdict else []}
+                for name in ("id", "question", "context"):
+                    record[name] = row.cells[name]
+                records.append(record)
+        if not records:
             raise InputError(
                 "to serve as labels, a sheet needs reviewed rows and its context column"
             )
