@@ -145,8 +145,10 @@ def python(code, **environment):
 def test_analysis_loads_no_torch():
     done = python(
         "import sys, postabs.cli\nassert 'pandas' not in sys.modules\n"
-        "import postabs.tables, postabs.report, postabs.explorer, postabs.outputs\n"
-        "runs = postabs.load_runs()\npostabs.tables.totals(runs, ['retop', postabs.Merge()])\n"
+        "import postabs.display.report\n"
+        "postabs.Explorer, postabs.evaluate_outputs\n"
+        "runs = postabs.load_runs()\n"
+        "postabs.tables.totals(runs, ['retop', postabs.Merge()])\n"
         "runs['SQuAD'].result().plot()\nassert 'torch' not in sys.modules",
         MPLBACKEND="agg",
     )
