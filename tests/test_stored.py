@@ -75,3 +75,13 @@ def test_a_format_2_system_answers_as_it_did():
     expected = json.loads((folder / "system-decisions.json").read_text("utf-8"))
     assert sheet[["answer", "stage"]].to_numpy().tolist() == expected
     assert "20 groups, at most 5 in each" in repr(system)
+
+
+def test_reordered_features_are_refused_in_a_format_1_system(tmp_path):
+    folder = shutil.copytree(STORED / "system", tmp_path / "system")
+    path = folder / "stage-1" / "postabs.json"
+    manifest = json.loads(path.read_text("utf-8"))
+    manifest["importance"].reverse()
+    path.write_text(json.dumps(manifest))
+    with pytest.raises(postabs.InputError, match="features were reordered"):
+        postabs.System.load(folder).answer(postabs.load("sample")[:30])

@@ -85,23 +85,22 @@ def _evidence(labels: Labels, max_risk: float, level: float) -> str:
     best = starts[np.argmin(bounds)]
     wrong = tests.tally.wrong[best]
     answered = tests.tally.answered[best]
+    which = "answers" if answered == len(labels) else "most confident answers"
     return (
-        f"{wrong:.0f} of the {answered:.0f} most confident answers are wrong "
+        f"{wrong:.0f} of the {answered:.0f} {which} are wrong "
         f"({wrong / answered:.1%}), so the true risk may be as high as "
         f"{min(bounds):.1%}."
     )
 
 
-def _outlook(labels: Labels, max_risk: float) -> str:
-    """What to expect of more labels, when no number of them can be named."""
-    # A low level has the earliest first start, whatever the size of the groups.
+def _is_hopeless(labels: Labels, max_risk: float) -> bool:
+    """Whether the risk on the labels is clearly too high at every threshold."""
+    # Without groups and at a low level, the thresholds begin as early as they can.
     alone = Labels(labels.stages, np.arange(len(labels)), 1)
     tally = ThresholdTests.of(alone, max_risk, 0.5).tally
     allowed = max_risk * tally.answered
     excess = (tally.wrong - allowed) / np.sqrt(allowed * (1 - max_risk))
-    if excess.min() > 1:  # in standard errors
-        return "More labels are unlikely to help: too many answers are wrong."
-    return "These labels cannot tell how many more would do, or whether any would."
+    return bool(excess.min() > 1)  # in standard errors
 
 
 def refusal(
@@ -124,6 +123,7 @@ def refusal(
     reachable = reachable_risk(labels, max_risk, level)
     growth = growth_needed(labels, max_risk, level)
     needed = None if growth is None else _round_up(growth * questions)
+    hopeless = needed is None and _is_hopeless(labels, max_risk)
 
     grouped = labels.largest > 1
     groups = len(np.unique(labels.groups[answering]))
@@ -132,7 +132,7 @@ def refusal(
         sentences = [opening, too_few_groups(groups, max_risk, level)]
     else:
         sentences = [opening, _evidence(labels, max_risk, level)]
-    if grouped and not few_groups:
+    if grouped and not few_groups and not hopeless:
         sentences.append(
             "That allows for wholly wrong groups that the labels missed, as large as "
             f"the largest here ({labels.largest} questions), so fewer questions on "
@@ -143,6 +143,8 @@ def refusal(
     if needed:
         where = ", in more groups of these sizes," if grouped else ""
         sentences.append(f"About {needed:,} labels{where} would usually do.")
+    elif hopeless:
+        sentences.append("More labels are unlikely to help: the errors are too many.")
     else:
-        sentences.append(_outlook(labels, max_risk))
+        sentences.append("These labels cannot tell whether more would do.")
     return CannotCertify(" ".join(sentences), reachable, needed)
