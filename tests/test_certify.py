@@ -135,7 +135,7 @@ def test_the_certificate_says_whom_it_covers_and_how_it_graded():
     new = repr(certified(answers(0, 500), groups, normaliser="strict"))
     assert "new documents of the sizes that were labelled" in new
     assert "100 groups, at most 5 in each" in new
-    assert "match exact, normaliser strict" in new
+    assert "match: exact; normaliser: strict" in new
     assert "same documents" in repr(
         certified(answers(0, 500), groups, independent=True)
     )

@@ -99,9 +99,9 @@ class Certificate:
         )
 
     def __repr__(self) -> str:
-        grading = f"match {self.match}"
+        grading = f"match: {self.match}"
         if self.normaliser:
-            grading += f", normaliser {self.normaliser}"
+            grading += f"; normaliser: {self.normaliser}"
         lines = [
             f"Certified: at most {100 * self.max_risk:g}% wrong, at the "
             f"{100 * self.level:g}% level ({grading}).",
