@@ -114,5 +114,5 @@ def test_a_huge_passage_is_shown_around_its_options(tmp_path):
     filler = "Nothing happened. " * 30_000
     path = written(tmp_path / "a.csv", 1, passage=f"{filler}Ann 0 won. {filler}")
     page = page_of(Reviewer(path))
-    assert ">Ann 0</mark><sup>" in page
+    assert "<mark>Ann 0</mark><sup" in page
     assert len(page) < 50_000
