@@ -64,8 +64,10 @@ def _offsets(context: str, text: str, hint: float) -> tuple[int, int]:
     """Where the text stands in its passage: at the reader's own start, if it does."""
     if hint >= 0 and context.startswith(text, int(hint)):
         return int(hint), int(hint) + len(text)
-    found = whole_words(re.escape(text)).search(context)  # "no" is not in "north"
-    return found.span() if found else (NO_OFFSET, NO_OFFSET)
+    if not text:
+        return 0, 0
+    found = whole_words(re.escape(text), context)  # "no" is not in "north"
+    return found[0].span() if found else (NO_OFFSET, NO_OFFSET)
 
 
 def as_candidates(

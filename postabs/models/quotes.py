@@ -5,15 +5,19 @@ import re
 from postabs.data.text import UNSPACED, answer_key
 
 _LETTER = rf"[^\W{UNSPACED}]"  # of a script that has spaces between its words
-# Not inside a word, nor inside a number such as 1,500 or 2.5.
-_EDGE = rf"(?!(?<={_LETTER}){_LETTER})(?!(?<=\d)[.,]\d)(?!(?<=\d[.,])\d)"
+# A place inside a word, or inside a number such as 1,500 or 2.5.
+_INSIDE = re.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)[.,]\d|(?<=\d[.,])\d")
 _ARTICLE = re.compile(r"^(?:an?|the)\s+", re.IGNORECASE)
 _NEARBY = 100  # characters on each side
 
 
-def whole_words(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    """A pattern that matches no part of a longer word or number."""
-    return re.compile(_EDGE + pattern + _EDGE, flags)
+def whole_words(pattern: str, context: str, flags: int = 0) -> list[re.Match[str]]:
+    """The matches that are no part of a longer word or number."""
+    return [
+        found
+        for found in re.finditer(pattern, context, flags)
+        if not any(_INSIDE.match(context, edge) for edge in found.span())
+    ]
 
 
 def find_quote(
@@ -31,10 +35,10 @@ def find_quote(
         pieces = re.findall(r"\w+|\S", wording)
         if not pieces:
             continue
-        pattern = whole_words(r"\s*".join(map(re.escape, pieces)), re.IGNORECASE)
+        pattern = r"\s*".join(map(re.escape, pieces))
         places = [
             place
-            for place in pattern.finditer(context)
+            for place in whole_words(pattern, context, re.IGNORECASE)
             if answer_key(place[0], normaliser) == key
         ]
         if places:

@@ -33,7 +33,7 @@ _MOST_BEAMS = 20
 _VERDICT_TOKENS = 20  # among which "yes" and "no" are looked for
 _USUAL_LENGTH = 2048  # for a model that states no limit, as T5 does not
 # Rows times tokens in a batch. Each row has its own copy of its prompt's cache.
-_CPU_BATCH_TOKENS = 8192
+_CPU_BATCH_TOKENS = 16384
 _ACCELERATOR_BATCH_TOKENS = 32768
 
 Search = Callable[[Steps, list[list[int]]], list[Outcome]]
