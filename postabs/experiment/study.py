@@ -1,7 +1,11 @@
-"""Recording the study: every method on every MRQA set, and a reader on SQuAD 2.0."""
+"""Recording the study: every method on every MRQA set, and a reader on SQuAD 2.0.
+
+The runs of language models go into a folder of their own, within the study's.
+"""
 
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,11 +15,36 @@ from postabs.data.shipped import STRONG_READER
 from postabs.errors import InputError
 from postabs.experiment.record import Run
 from postabs.experiment.runs import run
+from postabs.models.any_reader import as_reader
 from postabs.models.processes import is_main_process
 
 SQUAD2 = "SQuAD2"
 CHEAP = ["hi", "merge", "calibrator", "reranker"]
 SLOW = ["retop", "hi-retop", "ensemble-mean", "ensemble-max", "cascade"]
+
+LANGUAGE_MODELS = "language-models"  # the name of their folder
+FLAN = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
+SMOL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
+_ALWAYS = ("retop", "calibrator", "reranker")
+
+
+class LanguageRun(NamedTuple):
+    """A language model on a sample of one set."""
+
+    model: str
+    title: str
+    questions: int
+    methods: tuple[str, ...] = _ALWAYS
+
+
+LANGUAGE_RUNS = {
+    "flan-SQuAD": LanguageRun(FLAN, "SQuAD", 2000, (*_ALWAYS, "verdict", "vote")),
+    "flan-RelationExtraction": LanguageRun(FLAN, "RelationExtraction", 300),
+    "flan-NaturalQuestions": LanguageRun(FLAN, "NaturalQuestions", 300),
+    "flan-BioASQ": LanguageRun(FLAN, "BioASQ", 300),
+    "flan-DROP": LanguageRun(FLAN, "DROP", 300),
+    "smol-SQuAD": LanguageRun(SMOL, "SQuAD", 500),
+}
 
 
 def _samples(title: str) -> dict[str, int]:
@@ -34,26 +63,47 @@ def _with_articles(questions: pd.DataFrame) -> pd.DataFrame:
     return questions.assign(group=titles.fillna(questions["group"]))
 
 
+def _questions(title: str) -> pd.DataFrame:
+    questions = load(title)
+    return _with_articles(questions) if title == "SQuAD" else questions
+
+
+def _is_at_hand(title: str) -> bool:
+    try:
+        local_file(NAMED[title.lower()])
+    except InputError as error:
+        warnings.warn(f"{title} is not recorded. {error}", stacklevel=3)
+        return False
+    return True
+
+
+def _save(recorded: Run, order: int, folder: Path) -> None:
+    recorded.about.order = order
+    if is_main_process():
+        recorded.save(folder, text=False)
+
+
 def record_set(title: str, cache: Path, whole: bool = False) -> Run:
     """Run one set of the study. Unless `whole`, the slowest methods get a sample."""
     if title == SQUAD2:
         return run(load("squad2"), STRONG_READER, CHEAP, cache=cache)
-    questions = load(title)
-    if title == "SQuAD":
-        questions = _with_articles(questions)
     samples = None if whole else _samples(title)
-    return run(questions, "mini", [*SLOW, *CHEAP], samples=samples, cache=cache)
+    return run(_questions(title), "mini", [*SLOW, *CHEAP], samples=samples, cache=cache)
+
+
+def record_language_model(plan: LanguageRun, cache: Path) -> Run:
+    """Run a language model, in bf16. Its sample lies within the cascade's on SQuAD."""
+    questions = load(_questions(plan.title), limit=plan.questions)
+    reader = as_reader(plan.model, precision="bf16")
+    return run(questions, reader, plan.methods, cache=cache)
 
 
 def record_study(out: Path, cache: Path, whole: bool = False) -> None:
     """Write a run without text for each set. The same call resumes if interrupted."""
     for order, title in enumerate([*MRQA_TITLES, SQUAD2]):
-        try:
-            local_file(NAMED[title.lower()])
-        except InputError as error:
-            warnings.warn(f"{title} is not recorded. {error}", stacklevel=2)
-            continue
-        recorded = record_set(title, cache, whole)
-        recorded.about.order = order
-        if is_main_process():
-            recorded.save(out / title, text=False)
+        if _is_at_hand(title):
+            _save(record_set(title, cache, whole), order, out / title)
+    for order, (name, plan) in enumerate(LANGUAGE_RUNS.items()):
+        if _is_at_hand(plan.title):
+            recorded = record_language_model(plan, cache)
+            _save(recorded, order, out / LANGUAGE_MODELS / name)

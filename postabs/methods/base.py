@@ -3,7 +3,8 @@
 import pandas as pd
 
 from postabs.methods import runner
-from postabs.models.any_reader import AnyReader
+from postabs.methods.needs import check_needs
+from postabs.models.any_reader import AnyReader, as_reader
 from postabs.models.base_reader import BaseReader
 
 
@@ -68,6 +69,7 @@ class Method:
             `end`, `answer_key`, `confidence` (0 to 1) and `work`. A method for a person
             has a row for each `option`.
         """
+        check_needs(self, questions, None if reader is None else as_reader(reader))
         return runner.attempt(self, questions, candidates, reader)
 
 

@@ -8,10 +8,12 @@ import pandas as pd
 from postabs.data.shipped import STRONG_READER
 from postabs.methods.base import Method, best
 from postabs.methods.merge import merged_probability
-from postabs.methods.provenance import Provenance, checkpoint_provenance
+from postabs.methods.needs import require_passages
+from postabs.methods.provenance import Provenance
+from postabs.methods.runner import distinct_answers, no_answer_competed
+from postabs.models.any_reader import as_reader
 from postabs.models.base_reader import BaseReader
-
-_EVIDENCE = ["id", "text", "start", "end", "answer_key", "probability", "work"]
+from postabs.models.reader_kinds import kind_of, options_of
 
 
 @dataclass
@@ -19,7 +21,9 @@ class Cascade(Method):
     """Ask a stronger, slower reader, and merge its equal answers.
 
     Args:
-        model: The second reader's name. It reads with the first reader's settings.
+        model: The second reader's name, of any kind that `as_reader` takes. After an
+            extractive reader, another takes its settings; after a language model,
+            another takes its prompt.
         precision: "fp32" or "bf16"; by default the first reader's.
     """
 
@@ -28,6 +32,11 @@ class Cascade(Method):
 
     def __post_init__(self) -> None:
         self._loaded: dict[str, BaseReader] = {}
+
+    def check(self, questions: pd.DataFrame, reader: BaseReader | None) -> None:
+        """Refuse a second reader that needs passages, if there are none."""
+        if self._second_reader(reader).needs_passage:
+            require_passages(questions, "cascade", f"{self.model} reads passages")
 
     def score(
         self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
@@ -41,13 +50,11 @@ class Cascade(Method):
 
         Returns:
             The second reader's distinct answers: `id`, `text`, `start`, `end`,
-            `answer_key`, their merged `probability`, and `work`.
+            `answer_key`, their merged `probability`, `work`, and any `cost`.
         """
-        no_answer = bool(candidates["no_answer"].any())
-        spans = self._second_reader(reader).read(questions, no_answer=no_answer)
-        spans["probability"] = merged_probability(spans)
-        spans["work"] = spans["work"].where(spans["rank"] == 1, 0)  # count it once
-        return spans.drop_duplicates(["id", "answer_key"])[_EVIDENCE]
+        no_answer = no_answer_competed(candidates)
+        found = self._second_reader(reader).read(questions, no_answer=no_answer)
+        return distinct_answers(found.assign(probability=merged_probability(found)))
 
     def choose(self, evidence: pd.DataFrame) -> pd.DataFrame:
         """Pick the second reader's likeliest answer.
@@ -62,19 +69,27 @@ class Cascade(Method):
 
     def provenance(self) -> Provenance:
         """The second reader's revision."""
-        return checkpoint_provenance(self.model)
+        second = as_reader(self.model)
+        return Provenance(second.revision, second.settings["name"], setup=second.setup)
 
     def _second_reader(self, first: BaseReader | None) -> BaseReader:
-        from postabs.models.reader import Reader
-
-        settings: dict[str, Any] = {}
-        if isinstance(first, Reader):
-            settings = first.settings | {"device": first.device}
-        settings["name"] = self.model
-        settings["tau"] = 0.0  # the first reader's was chosen for its own logits
+        options = self._inherited(first) if first else {}
         if self.precision:
-            settings["precision"] = self.precision
-        setup = repr(settings)
+            options["precision"] = self.precision
+        setup = repr((self.model, options))
         if setup not in self._loaded:
-            self._loaded = {setup: Reader(**settings)}
+            self._loaded = {setup: as_reader(self.model, **options)}
         return self._loaded[setup]
+
+    def _inherited(self, first: BaseReader) -> dict[str, Any]:
+        """The first reader's settings that mean the same to the second."""
+        kind = kind_of(self.model)
+        if not issubclass(kind, BaseReader):
+            return {}  # a user's class has settings of its own
+        offered = first.settings | {"device": first.device}
+        names = {"precision", "device", "prompt"}
+        if type(first) is kind and "overlap" in offered:
+            # Not tau, which was chosen for the first reader's own logits.
+            names |= {"max_length", "overlap", "max_question", "max_answer"}
+        names &= offered.keys() & options_of(kind)
+        return {name: offered[name] for name in sorted(names)}

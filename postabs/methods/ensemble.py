@@ -11,8 +11,10 @@ from postabs.data.shipped import PARAPHRASER
 from postabs.errors import InputError
 from postabs.methods.base import Method, best
 from postabs.methods.provenance import Provenance, checkpoint_provenance
-from postabs.methods.runner import SPAN, TOP
+from postabs.methods.runner import PRICES, SPAN, TOP, no_answer_competed
 from postabs.models.base_reader import BaseReader
+from postabs.models.candidates import NO_OFFSET
+from postabs.models.generative.language_model import LanguageModel
 
 if TYPE_CHECKING:
     from postabs.models.paraphraser import Paraphraser
@@ -28,6 +30,18 @@ def pool(spans: pd.DataFrame, versions: pd.Series) -> pd.DataFrame:
     pooled["mean"] /= pooled["id"].map(versions).astype(float)
     ranked = pooled.sort_values("mean", ascending=False, kind="stable")
     return ranked.groupby("id").head(TOP).sort_index()
+
+
+def _worded_alike(answers: pd.DataFrame, reader: BaseReader) -> pd.DataFrame:
+    """Give equal answers one wording and one place, where the reader chose no span."""
+    is_written = answers["start"] == NO_OFFSET
+    if isinstance(reader, LanguageModel):
+        is_written[:] = True
+    columns = ["text", "start", "end"]
+    equal = answers[is_written].groupby(["id", "answer_key"])[columns]
+    answers = answers.copy()
+    answers.loc[is_written, columns] = equal.transform("first")
+    return answers
 
 
 @dataclass
@@ -88,20 +102,22 @@ class Ensemble(Method):
         asked = rewrites.assign(
             id=rewrites.index.astype(str), question=rewrites["paraphrase"]
         )
-        found = reader.read(asked, no_answer=bool(candidates["no_answer"].any()))
+        found = reader.read(asked, no_answer=no_answer_competed(candidates))
         found["id"] = rewrites["id"].to_numpy()[found["id"].astype(int)]
 
         counts = versions["id"].value_counts()
-        evidence = pool(pd.concat([candidates, found]), counts).astype({"id": str})
+        answers = pd.concat([candidates, found], ignore_index=True)
+        evidence = pool(_worded_alike(answers, reader), counts).astype({"id": str})
         ids = evidence["id"]
         similarity = rewrites.groupby("id")["similarity"].mean()
+        evidence["paraphrases"] = ids.map(counts - 1)
+        evidence["similarity"] = ids.map(similarity).astype(float)
         paid = pd.concat([versions, found[found["rank"] == 1]])
-        work = paid.groupby("id")["work"].sum()
-        return evidence.assign(
-            paraphrases=ids.map(counts - 1),
-            similarity=ids.map(similarity).astype(float),
-            work=ids.map(work).mask(ids.duplicated(), 0),
-        )
+        for price in PRICES:
+            if price in paid:
+                total = paid.groupby("id")[price].sum()
+                evidence[price] = ids.map(total).mask(ids.duplicated(), 0)
+        return evidence
 
     def provenance(self) -> Provenance:
         """The paraphraser's revision, unless it is a function."""

@@ -19,6 +19,8 @@ BUILT_IN = {
     "calibrator": "postabs.methods.learned.calibrator:Calibrator",
     "reranker": "postabs.methods.learned.reranker:Reranker",
     "cascade": "postabs.methods.cascade:Cascade",
+    "vote": "postabs.methods.self_check:Vote",
+    "verdict": "postabs.methods.self_check:Verdict",
 }
 _NAME_OF_PATH = {path: name for name, path in BUILT_IN.items()}
 CANDIDATES = "candidates"  # the evidence of a method that has no `score` of its own

@@ -1,21 +1,13 @@
 """Methods by name, as in `retop,alpha=0.5,model=DIR` or `my_module:MyMethod`."""
 
 import ast
-import pkgutil
 from collections.abc import Iterable
 from typing import Any
 
 from postabs.errors import InputError
+from postabs.io.imports import imported
 from postabs.methods.base import Method
 from postabs.methods.naming import BUILT_IN, name_of, settings_of
-
-
-def imported(path: str) -> Any:
-    """The object that `module:name` stands for."""
-    try:
-        return pkgutil.resolve_name(path)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"cannot import '{path}': {error}") from None
 
 
 def make_method(name: str, settings: dict[str, Any]) -> Method:

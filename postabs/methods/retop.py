@@ -8,11 +8,16 @@ import pandas as pd
 from postabs.data.text import NULL_KEY
 from postabs.errors import InputError
 from postabs.methods.base import Method, best
+from postabs.methods.needs import language_model, require_passages
 from postabs.methods.provenance import Provenance, fitted_provenance
 from postabs.models.base_reader import BaseReader
+from postabs.models.candidates import is_blank
+from postabs.models.generative.language_model import LanguageModel
 
 if TYPE_CHECKING:
     from postabs.models.auxiliary import Auxiliary
+
+SELF = "self"  # as `model`: the reader judges its own candidates
 
 
 @dataclass
@@ -22,7 +27,9 @@ class REToP(Method):
     Args:
         alpha: The weight of the reader's probability, from 0 to 1. The auxiliary
             model's score has the rest.
-        model: The auxiliary model: "mini-retop", or a folder from `train_retop`.
+        model: The auxiliary model: "mini-retop", or a folder from `train_retop`. It
+            judges spans of the passage. "self" asks a language model for its own
+            verdict instead, as happens anyway on a question with no passage.
         precision: "fp32" or "bf16"; by default the reader's.
 
     Example:
@@ -39,6 +46,13 @@ class REToP(Method):
             raise InputError(f"alpha must be from 0 to 1, not {self.alpha}")
         self._loaded: dict[tuple, Auxiliary] = {}
 
+    def check(self, questions: pd.DataFrame, reader: BaseReader | None) -> None:
+        """Refuse if there would be nothing to judge with."""
+        if self.model == SELF:
+            self._language_model(reader)
+        elif not isinstance(reader, LanguageModel):
+            require_passages(questions, "retop", "judges spans of the passage")
+
     def score(
         self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
     ) -> pd.DataFrame:
@@ -51,7 +65,8 @@ class REToP(Method):
 
         Returns:
             The candidates with `auxiliary`, the model's probability that each is right,
-            and its `work`. What is not a span of the passage gets 0.
+            and its `work`. An answer that is not in its passage gets 0, unless the
+            reader itself is the judge.
         """
         evidence = candidates.assign(auxiliary=0.0, work=0.0)
         self._judge(evidence, evidence.index, questions, reader)
@@ -111,6 +126,8 @@ class REToP(Method):
 
     def provenance(self) -> Provenance:
         """The auxiliary model's revision, and the reader that it was trained for."""
+        if self.model == SELF:
+            return Provenance()
         return fitted_provenance(self.model, "retop")
 
     def _judge(
@@ -120,12 +137,36 @@ class REToP(Method):
         questions: pd.DataFrame,
         reader: BaseReader | None,
     ) -> None:
-        """Fill in the auxiliary scores of the spans among these rows."""
-        spans = evidence.loc[rows]
-        spans = spans[spans["end"] > spans["start"]]
+        """Fill in the auxiliary scores of those of these rows that can be judged."""
+        answers = evidence.loc[rows]
+        answers = answers[answers["answer_key"] != NULL_KEY]
+        by_reader = answers["id"].isin(self._left_to_reader(questions, reader))
+        if by_reader.any():
+            model = self._language_model(reader)
+            verdicts = model.verdicts(questions, answers[by_reader])
+            verdicts = verdicts.rename(columns={"verdict": "auxiliary"})
+            for column in verdicts:
+                evidence.loc[verdicts.index, column] = verdicts[column]
+
+        spans = answers[~by_reader & (answers["end"] > answers["start"])]
         if len(spans):
             scores = self._auxiliary(reader).score(questions, spans)
             evidence.loc[spans.index, ["auxiliary", "work"]] = scores
+
+    def _left_to_reader(
+        self, questions: pd.DataFrame, reader: BaseReader | None
+    ) -> list[str]:
+        """The ids of the questions whose candidates get the reader's own verdict."""
+        if self.model == SELF:
+            return questions["id"].tolist()
+        if not isinstance(reader, LanguageModel):
+            return []
+        return questions["id"][questions["context"].map(is_blank)].tolist()
+
+    def _language_model(self, reader: BaseReader | None) -> LanguageModel:
+        return language_model(
+            reader, f"retop,model={SELF}", "asks the reader about its own answers"
+        )
 
     def _auxiliary(self, reader: BaseReader | None) -> "Auxiliary":
         from postabs.models.auxiliary import Auxiliary

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 TOP = 10  # the candidates that a method sees
 GRADES = ["correct", "f1"]
 SPAN = ["id", "start", "end"]
+PRICES = ["work", "cost"]  # in billions of multiply-adds, and in a server's tokens
 
 # The attempt at a question that `choose` left out.
 _NO_ATTEMPT = {
@@ -51,8 +52,23 @@ def blind(
     """The questions without gold answers, and their top ten without grades."""
     asked = candidates["id"].isin(questions["id"])
     top = candidates[asked & (candidates["rank"] <= TOP)]
-    ungraded = top.drop(columns=[*GRADES, "work"], errors="ignore")
+    ungraded = top.drop(columns=[*GRADES, *PRICES], errors="ignore")
     return without_labels(questions), ungraded.reset_index(drop=True)
+
+
+def no_answer_competed(candidates: pd.DataFrame) -> bool:
+    """Whether "no answer" was a candidate, as it then is in any second reading."""
+    if candidates.empty:
+        return candidates.attrs.get("no_answer", False)
+    return bool(candidates["no_answer"].any())
+
+
+def distinct_answers(found: pd.DataFrame) -> pd.DataFrame:
+    """A second reading's candidates as evidence: each answer and each price once."""
+    prices = [name for name in PRICES if name in found]
+    evidence = found[["id", "text", "start", "end", "answer_key", "probability"]]
+    paid = found[prices].where(found["rank"] == 1, 0, axis=0)
+    return evidence.join(paid).drop_duplicates(["id", "answer_key"])
 
 
 def gather(
@@ -86,9 +102,10 @@ def conclude(
     attempts = attempts.fillna(blanks)
     attempts.insert(1, "method", name_of(method))
     attempts["work"] = 0.0
-    if "work" in evidence:
-        work = evidence.groupby("id")["work"].sum()
-        attempts["work"] = attempts["id"].map(work).astype(float).fillna(0)
+    for price in PRICES:
+        if price in evidence:
+            paid = evidence.groupby("id")[price].sum()
+            attempts[price] = attempts["id"].map(paid).astype(float).fillna(0)
     return attempts.astype({name: type(blank) for name, blank in blanks.items()})
 
 

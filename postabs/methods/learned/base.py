@@ -17,7 +17,7 @@ from postabs.methods.base import Method, best
 from postabs.methods.learned.fitted import Fitted
 from postabs.methods.learned.trees import Trees
 from postabs.methods.provenance import Provenance
-from postabs.methods.runner import blind
+from postabs.methods.runner import PRICES, blind
 from postabs.models.any_reader import AnyReader, as_reader
 from postabs.models.base_reader import BaseReader
 
@@ -49,6 +49,10 @@ class Learned(Method):
     ) -> tuple[Trees, np.ndarray]:
         """The fitted trees, and what the splits on each feature gained."""
         raise NotImplementedError
+
+    def _to_fit(self, features: pd.DataFrame) -> pd.DataFrame:
+        """The features that the trees are to learn from."""
+        return features
 
     def _as_probability(self, output: np.ndarray) -> np.ndarray:
         return output
@@ -96,7 +100,8 @@ class Learned(Method):
         model = as_reader(reader)
         unlabelled, top = blind(questions, candidates)
         features = self._features(unlabelled, top, model)
-        features = features.drop(columns="work", errors="ignore").astype(np.float32)
+        features = features.drop(columns=PRICES, errors="ignore").astype(np.float32)
+        features = self._to_fit(features)
         right = grade(questions, top.loc[features.index], match)["correct"]
         if right.nunique() < 2:
             raise InputError(
@@ -165,6 +170,7 @@ class Learned(Method):
             is_span = evidence["answer_key"] != NULL_KEY
             discounted = evidence["learned"] * (1 - null)
             evidence["learned"] = discounted.where(is_span, null)
-        if "work" in features:
-            evidence["work"] = features["work"]
+        for price in PRICES:
+            if price in features:
+                evidence[price] = features[price]
         return evidence

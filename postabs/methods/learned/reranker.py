@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from postabs.data.text import NULL_KEY
-from postabs.errors import InputError
 from postabs.methods.base import Method
 from postabs.methods.learned.base import Learned, of_null
 from postabs.methods.learned.score_features import score_features
@@ -17,16 +16,17 @@ from postabs.methods.learned.trees import Trees
 from postabs.methods.merge import merged_probability
 from postabs.methods.provenance import Provenance, provenance_of
 from postabs.methods.registry import by_label
-from postabs.methods.runner import SPAN, gather
+from postabs.methods.runner import PRICES, SPAN, gather
 from postabs.models.base_reader import BaseReader
 from postabs.models.candidates import NO_OFFSET
 
 _LONG_SHOT = 0.01  # a candidate with less probability almost never wins
+_OUTSIDE = "probability if not in the passage"
 # Columns of another method's evidence that are no score of its own.
 _NOT_SCORES = {
     *SPAN,
     "answer_key",
-    "work",
+    *PRICES,
     "rank",
     "score",
     "start_logprob",
@@ -40,7 +40,8 @@ class Reranker(Learned):
     """Learn which of the top ten is right, with no further pass of any model.
 
     The trees see how far a candidate's rivals agree with it, its shape, and how much of
-    the question stands in and around it. Their word classes are English.
+    the question stands in and around it. Their word classes are English. An answer
+    that is not in its passage keeps its probability, unless `fit` has seen such answers.
 
     Args:
         model: "mini-reranker", or a folder that `save` wrote. `fit` replaces it.
@@ -75,7 +76,12 @@ class Reranker(Learned):
             The distinct candidates but for long shots, with that probability in
             `learned`.
         """
-        return self._predict(questions, candidates, reader)
+        evidence = self._predict(questions, candidates, reader)
+        if _OUTSIDE not in self.fitted.importance:  # these trees know only spans
+            is_outside = evidence["start"] == NO_OFFSET
+            own = merged_probability(candidates).loc[evidence.index]
+            evidence["learned"] = evidence["learned"].mask(is_outside, own)
+        return evidence
 
     def provenance(self) -> Provenance:
         """The trees' checksum, their reader, and the revisions of what it `uses`."""
@@ -88,9 +94,8 @@ class Reranker(Learned):
     def _features(
         self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
     ) -> pd.DataFrame:
-        _require_offsets(candidates)
-        likely = merged_probability(candidates) > _LONG_SHOT
-        kept = candidates[likely | (candidates["rank"] == 1)]
+        merged = merged_probability(candidates)
+        kept = candidates[(merged > _LONG_SHOT) | (candidates["rank"] == 1)]
         distinct = kept.drop_duplicates(["id", "answer_key"])  # equals share a grade
 
         null = of_null(candidates, candidates["probability"])
@@ -102,15 +107,21 @@ class Reranker(Learned):
             texts = text_features(questions, described)
             leads = against_rivals(texts, scores["merged probability"], described["id"])
             features = features.join([scores, texts, leads])
+        features[_OUTSIDE] = merged.where(candidates["start"] == NO_OFFSET, 0)
 
         for label, method in self._others.items():
             evidence = gather(method, questions, candidates, reader)
             features = features.join(_scores_in(evidence, distinct, label))
-            if "work" in evidence:
-                work = distinct["id"].map(evidence.groupby("id")["work"].sum())
-                once = work.mask(distinct["id"].duplicated()).fillna(0)
-                features["work"] = features.get("work", 0) + once
+            for price in evidence.columns.intersection(PRICES):
+                paid = distinct["id"].map(evidence.groupby("id")[price].sum())
+                once = paid.mask(distinct["id"].duplicated()).fillna(0)
+                features[price] = features.get(price, 0) + once
         return features.fillna(0)
+
+    def _to_fit(self, features: pd.DataFrame) -> pd.DataFrame:
+        if features[_OUTSIDE].any():
+            return features
+        return features.drop(columns=_OUTSIDE)
 
     def _learn(
         self, features: pd.DataFrame, right: np.ndarray
@@ -138,15 +149,6 @@ class Reranker(Learned):
         return 1 / (1 + np.exp(-output))
 
 
-def _require_offsets(candidates: pd.DataFrame) -> None:
-    outside = candidates["id"][candidates["start"] == NO_OFFSET]
-    if len(outside):
-        raise InputError(
-            f"reranker: describes spans of the passage, but an answer for id "
-            f"'{outside.iloc[0]}' is not in its passage; use merge or retop"
-        )
-
-
 def _given_an_answer(candidates: pd.DataFrame, null: pd.Series) -> pd.DataFrame:
     """The spans, scored as if the question had an answer.
 
@@ -157,12 +159,14 @@ def _given_an_answer(candidates: pd.DataFrame, null: pd.Series) -> pd.DataFrame:
     for edge in ("start_logprob", "end_logprob"):
         on_null = of_null(spans, np.exp(spans[edge])).clip(upper=1 - 1e-6)
         spans[edge] -= np.log1p(-on_null)
-    return spans[spans["answer_key"] != NULL_KEY]
+    return spans[(spans["answer_key"] != NULL_KEY) & (spans["start"] != NO_OFFSET)]
 
 
 def _scores_in(evidence: pd.DataFrame, spans: pd.DataFrame, label: str) -> pd.DataFrame:
     """Another method's numbers for each of these spans."""
-    rows = spans[SPAN].merge(evidence.drop_duplicates(SPAN), "left", SPAN)
+    # Answers that are not in the passage all have the same offsets.
+    same = [*SPAN, "answer_key"] if "answer_key" in evidence else SPAN
+    rows = spans[same].merge(evidence.drop_duplicates(same), "left", same)
     numbers = rows.set_axis(spans.index).select_dtypes("number")
     scores = [name for name in numbers if name not in _NOT_SCORES]
     return numbers[scores].add_prefix(f"{label} ")

@@ -35,7 +35,9 @@ class LanguageModel(BaseReader):
 
     needs_passage = False
 
-    def __init__(self, prompt: str | None = None, no_answer: bool | None = None) -> None:
+    def __init__(
+        self, prompt: str | None = None, no_answer: bool | None = None
+    ) -> None:
         check_template(prompt)
         self.prompt = prompt
         self.no_answer = no_answer

@@ -144,4 +144,6 @@ def candidates_from(
     answers = answers.astype({"id": str, "text": str} | dict.fromkeys(numbers, float))
     if answers["cost"].isna().all():
         answers = answers.drop(columns="cost")
-    return as_candidates(answers.assign(no_answer=no_answer), questions, source)
+    table = as_candidates(answers.assign(no_answer=no_answer), questions, source)
+    table.attrs["no_answer"] = no_answer  # known even if every question was declined
+    return table

@@ -46,9 +46,7 @@ def _advance(steps: Steps, parents: Sequence[int], tokens: Sequence[int]) -> Non
     )
 
 
-def _extensions(
-    steps: Steps, beams: list[_Beam], width: int
-) -> dict[int, list[_Beam]]:
+def _extensions(steps: Steps, beams: list[_Beam], width: int) -> dict[int, list[_Beam]]:
     """By prompt, each beam with each of its `width` likeliest tokens, best first."""
     best = steps.logprobs.topk(min(width, steps.logprobs.shape[1]))  # (rows, width)
     logprobs = best.values.tolist()

@@ -1,0 +1,14 @@
+"""Finding a user's own code by its name."""
+
+import pkgutil
+from typing import Any
+
+from postabs.errors import InputError
+
+
+def imported(path: str) -> Any:
+    """The object that `module:name` stands for."""
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import '{path}': {error}") from None

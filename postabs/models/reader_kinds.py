@@ -1,0 +1,63 @@
+"""Which class a reader's name stands for, and the options that the class takes."""
+
+import inspect
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from postabs.data.shipped import model_folder
+from postabs.errors import InputError, argument
+from postabs.io.imports import imported
+
+_SERVER = "openai:"
+_USERS_CLASS = re.compile(r"[\w.]+:[\w.]+")
+
+
+def kind_of(name: str) -> type:
+    """The class for `openai:MODEL`, `module:Class`, or a checkpoint, by its config."""
+    if name.startswith(_SERVER):
+        return imported("postabs.models.generative.server:ServerReader")
+    if is_users_class(name):
+        kind = imported(name)
+        if not isinstance(kind, type) or not hasattr(kind, "read"):
+            raise InputError(f"reader '{name}': is not a class with `read`")
+        return kind
+
+    # Only a checkpoint needs torch, which is slow to import.
+    from postabs.models.checkpoints import Checkpoint
+    from postabs.models.generative.local import (
+        GenerativeReader,
+        config_of,
+        is_generative,
+    )
+    from postabs.models.reader import Reader
+
+    checkpoint = Checkpoint(name)
+    trained_here = bool(checkpoint.manifest)  # an adapter has no config of its own
+    if not trained_here and is_generative(config_of(checkpoint)):
+        return GenerativeReader
+    return Reader
+
+
+def is_users_class(name: str | Path) -> bool:
+    """Whether the name is a `module:Class`, and no server or folder."""
+    if not isinstance(name, str) or name.startswith(_SERVER):
+        return False
+    return bool(_USERS_CLASS.fullmatch(name)) and not model_folder(name)
+
+
+def options_of(kind: type) -> set[str]:
+    """The names of the arguments that make a reader of this class."""
+    return set(inspect.signature(kind).parameters)
+
+
+def check_options(name: str, kind: type, options: Iterable[str]) -> None:
+    """Refuse an option that would have no effect on this kind of reader."""
+    parameters = inspect.signature(kind).parameters.values()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return
+    for option in options:
+        if option not in options_of(kind):
+            raise InputError(
+                f"{name}: is read by {kind.__name__}, which takes no {argument(option)}"
+            )
