@@ -41,7 +41,7 @@ class Reranker(Learned):
 
     The trees see how far a candidate's rivals agree with it, its shape, and how much of
     the question stands in and around it. Their word classes are English. An answer
-    that is not in its passage keeps its probability, unless `fit` has seen such answers.
+    that is not in its passage keeps its probability, unless `fit` saw such answers.
 
     Args:
         model: "mini-reranker", or a folder that `save` wrote. `fit` replaces it.

@@ -8,14 +8,22 @@ from postabs.models.candidates import is_blank
 
 NO_ANSWER = "unanswerable"  # the reply that means "the passage has none"
 
-_WITH_PASSAGE = (
-    "Passage: {context}\n\n"
-    "Question: {question}\n\n"
-    "Answer the question with a few words copied from the passage, and nothing else."
+# Without an example, a small chat model answers in whole sentences.
+_EXAMPLE = (
+    "Passage: The bridge, built by Ana Silva, opened in 1932.\n"
+    "Question: Who built the bridge?\n"
+    "Answer: Ana Silva\n\n"
 )
-_OR_NO_ANSWER = f' If the passage does not say, reply "{NO_ANSWER}".'
+_ASKED = "Passage: {context}\nQuestion: {question}\nAnswer:"
+_TASK = "Answer with the shortest phrase from the passage."
+_WITH_PASSAGE = f"{_TASK}\n\n{_EXAMPLE}{_ASKED}"
+_OR_NO_ANSWER = (
+    f'{_TASK} If the passage does not say, answer "{NO_ANSWER}".\n\n{_EXAMPLE}{_ASKED}'
+)
 _WITHOUT_PASSAGE = (
-    "Question: {question}\n\nAnswer the question in a few words, and nothing else."
+    "Answer with the shortest phrase, not a sentence.\n\n"
+    "Question: Who wrote Hamlet?\nAnswer: William Shakespeare\n\n"
+    "Question: {question}\nAnswer:"
 )
 _VERDICT = (
     "Question: {question}\n\n"
@@ -74,7 +82,7 @@ def answer_prompt(
     elif is_blank(context):
         template = _WITHOUT_PASSAGE
     elif no_answer:
-        template = _WITH_PASSAGE + _OR_NO_ANSWER
+        template = _OR_NO_ANSWER
     else:
         template = _WITH_PASSAGE
     return _fill(template, question=question.strip(), context=context.strip())
