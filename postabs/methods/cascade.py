@@ -1,19 +1,27 @@
 """Cascade: put the abstained questions to a stronger reader."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from postabs.data.shipped import STRONG_READER
+from postabs.errors import InputError
 from postabs.methods.base import Method, best
 from postabs.methods.merge import merged_probability
 from postabs.methods.needs import require_passages
-from postabs.methods.provenance import Provenance
+from postabs.methods.provenance import Provenance, checkpoint_provenance
 from postabs.methods.runner import distinct_answers, no_answer_competed
-from postabs.models.any_reader import as_reader
+from postabs.models.any_reader import OwnReader, as_reader
 from postabs.models.base_reader import BaseReader
-from postabs.models.reader_kinds import kind_of, options_of
+from postabs.models.reader_kinds import (
+    is_server,
+    is_users_class,
+    kind_of,
+    options_of,
+    source_checksum,
+)
 
 
 @dataclass
@@ -31,6 +39,11 @@ class Cascade(Method):
     precision: str | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.model, str | Path):
+            raise InputError(
+                "cascade: its model is a reader's name, such as a Hub id, openai:MODEL "
+                f"or module:Class, not a {type(self.model).__name__}"
+            )
         self._loaded: dict[str, BaseReader] = {}
 
     def check(self, questions: pd.DataFrame, reader: BaseReader | None) -> None:
@@ -68,25 +81,31 @@ class Cascade(Method):
         return best(evidence, evidence["probability"])
 
     def provenance(self) -> Provenance:
-        """The second reader's revision."""
-        second = as_reader(self.model)
-        return Provenance(second.revision, second.settings["name"], setup=second.setup)
+        """The second reader's revision; for a user's class, that of its source."""
+        if is_users_class(self.model):
+            return Provenance(source_checksum(kind_of(self.model)))
+        if is_server(self.model):
+            return Provenance(as_reader(self.model).revision)
+        return checkpoint_provenance(self.model)
 
     def _second_reader(self, first: BaseReader | None) -> BaseReader:
-        options = self._inherited(first) if first else {}
-        if self.precision:
-            options["precision"] = self.precision
-        setup = repr((self.model, options))
+        first_setup = (first.settings, first.device) if first else None
+        setup = repr((self.model, self.precision, first_setup))
         if setup not in self._loaded:
+            options = self._inherited(first) if first else {}
+            if self.precision:
+                options["precision"] = self.precision
             self._loaded = {setup: as_reader(self.model, **options)}
         return self._loaded[setup]
 
     def _inherited(self, first: BaseReader) -> dict[str, Any]:
         """The first reader's settings that mean the same to the second."""
-        kind = kind_of(self.model)
-        if not issubclass(kind, BaseReader):
-            return {}  # a user's class has settings of its own
-        offered = first.settings | {"device": first.device}
+        if is_users_class(self.model):
+            return {}  # it has settings of its own
+        kind = kind_of(str(self.model))
+        offered = {"precision": first.precision, "device": first.device}
+        if not isinstance(first, OwnReader):
+            offered |= first.settings
         names = {"precision", "device", "prompt"}
         if type(first) is kind and "overlap" in offered:
             # Not tau, which was chosen for the first reader's own logits.

@@ -1,7 +1,6 @@
 """A reader is a name, or anything with `read(questions)`."""
 
 import inspect
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -10,7 +9,6 @@ import pandas as pd
 
 from postabs.data.questions import without_labels
 from postabs.errors import InputError, argument
-from postabs.io.storage import fingerprint
 from postabs.models.base_reader import BaseReader
 from postabs.models.candidates import as_candidates
 from postabs.models.reader_kinds import (
@@ -18,6 +16,7 @@ from postabs.models.reader_kinds import (
     is_users_class,
     kind_of,
     options_of,
+    source_checksum,
 )
 
 
@@ -63,7 +62,7 @@ class OwnReader(BaseReader):
         self.made_by = made_by
         self.name = str(getattr(reader, "name", type(reader).__name__))
         if made_by:
-            self.setup = _source_checksum(type(reader))
+            self.setup = source_checksum(type(reader))
 
     def __repr__(self) -> str:
         return f"OwnReader({self.name!r})"
@@ -80,14 +79,6 @@ class OwnReader(BaseReader):
     ) -> pd.DataFrame:
         answers = self.reader.read(without_labels(questions))
         return as_candidates(answers, questions, self.name)
-
-
-def _source_checksum(kind: type) -> str | None:
-    """Of the module that defines a class, so that a system can tell it was edited."""
-    try:
-        return fingerprint(inspect.getsource(sys.modules[kind.__module__]))
-    except (OSError, TypeError, KeyError):  # defined in a notebook, say
-        return None
 
 
 def as_reader(reader: str | Path | AnyReader, **options: Any) -> BaseReader:

@@ -2,20 +2,21 @@
 
 import inspect
 import re
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from postabs.data.shipped import model_folder
 from postabs.errors import InputError, argument
 from postabs.io.imports import imported
+from postabs.io.storage import fingerprint
 
-_SERVER = "openai:"
 _USERS_CLASS = re.compile(r"[\w.]+:[\w.]+")
 
 
 def kind_of(name: str) -> type:
     """The class for `openai:MODEL`, `module:Class`, or a checkpoint, by its config."""
-    if name.startswith(_SERVER):
+    if is_server(name):
         return imported("postabs.models.generative.server:ServerReader")
     if is_users_class(name):
         kind = imported(name)
@@ -39,11 +40,24 @@ def kind_of(name: str) -> type:
     return Reader
 
 
+def is_server(name: str | Path) -> bool:
+    """Whether the name is an `openai:MODEL`."""
+    return isinstance(name, str) and name.startswith("openai:")
+
+
 def is_users_class(name: str | Path) -> bool:
     """Whether the name is a `module:Class`, and no server or folder."""
-    if not isinstance(name, str) or name.startswith(_SERVER):
+    if not isinstance(name, str) or is_server(name):
         return False
     return bool(_USERS_CLASS.fullmatch(name)) and not model_folder(name)
+
+
+def source_checksum(kind: type) -> str | None:
+    """Of the module that defines a class, so that a system can tell it was edited."""
+    try:
+        return fingerprint(inspect.getsource(sys.modules[kind.__module__]))
+    except (OSError, TypeError, KeyError):  # defined in a notebook, say
+        return None
 
 
 def options_of(kind: type) -> set[str]:
