@@ -16,6 +16,7 @@ from postabs.methods.runner import distinct_answers, no_answer_competed
 from postabs.models.any_reader import OwnReader, as_reader
 from postabs.models.base_reader import BaseReader
 from postabs.models.reader_kinds import (
+    is_saved,
     is_server,
     is_users_class,
     kind_of,
@@ -84,7 +85,7 @@ class Cascade(Method):
         """The second reader's revision; for a user's class, that of its source."""
         if is_users_class(self.model):
             return Provenance(source_checksum(kind_of(self.model)))
-        if is_server(self.model):
+        if is_server(self.model) or is_saved(self.model):
             return Provenance(as_reader(self.model).revision)
         return checkpoint_provenance(self.model)
 

@@ -51,7 +51,8 @@ def blind(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The questions without gold answers, and their top ten without grades."""
     asked = candidates["id"].isin(questions["id"])
-    top = candidates[asked & (candidates["rank"] <= TOP)]
+    answered = candidates["answer_key"] != NOTHING_KEY  # a log keeps declined rows
+    top = candidates[asked & answered & (candidates["rank"] <= TOP)]
     ungraded = top.drop(columns=[*GRADES, *PRICES], errors="ignore")
     return without_labels(questions), ungraded.reset_index(drop=True)
 
@@ -66,9 +67,11 @@ def no_answer_competed(candidates: pd.DataFrame) -> bool:
 def distinct_answers(found: pd.DataFrame) -> pd.DataFrame:
     """A second reading's candidates as evidence: each answer and each price once."""
     prices = [name for name in PRICES if name in found]
-    evidence = found[["id", "text", "start", "end", "answer_key", "probability"]]
+    columns = ["id", "text", "start", "end", "answer_key", "probability"]
+    if "correct" in found:  # a judge's verdicts, from a log
+        columns.append("correct")
     paid = found[prices].where(found["rank"] == 1, 0, axis=0)
-    return evidence.join(paid).drop_duplicates(["id", "answer_key"])
+    return found[columns].join(paid).drop_duplicates(["id", "answer_key"])
 
 
 def gather(

@@ -16,6 +16,8 @@ _USERS_CLASS = re.compile(r"[\w.]+:[\w.]+")
 
 def kind_of(name: str) -> type:
     """The class for `openai:MODEL`, `module:Class`, or a checkpoint, by its config."""
+    if is_saved(name):
+        return imported("postabs.models.saved:SavedReader")
     if is_server(name):
         return imported("postabs.models.generative.server:ServerReader")
     if is_users_class(name):
@@ -40,14 +42,19 @@ def kind_of(name: str) -> type:
     return Reader
 
 
+def is_saved(name: str | Path) -> bool:
+    """Whether the name is `saved` or `saved:MODEL`, which stand for a log."""
+    return isinstance(name, str) and name.partition(":")[0] == "saved"
+
+
 def is_server(name: str | Path) -> bool:
     """Whether the name is an `openai:MODEL`."""
     return isinstance(name, str) and name.startswith("openai:")
 
 
 def is_users_class(name: str | Path) -> bool:
-    """Whether the name is a `module:Class`, and no server or folder."""
-    if not isinstance(name, str) or is_server(name):
+    """Whether the name is a `module:Class`, and no server, log or folder."""
+    if not isinstance(name, str) or is_server(name) or is_saved(name):
         return False
     return bool(_USERS_CLASS.fullmatch(name)) and not model_folder(name)
 
