@@ -13,6 +13,7 @@ from postabs.data.named import MRQA_TITLES, NAMED, local_file
 from postabs.data.questions import load
 from postabs.data.shipped import STRONG_READER
 from postabs.errors import InputError
+from postabs.experiment.language_runs import LANGUAGE_MODELS
 from postabs.experiment.record import Run
 from postabs.experiment.runs import run
 from postabs.models.any_reader import as_reader
@@ -22,7 +23,6 @@ SQUAD2 = "SQuAD2"
 CHEAP = ["hi", "merge", "calibrator", "reranker"]
 SLOW = ["retop", "hi-retop", "ensemble-mean", "ensemble-max", "cascade"]
 
-LANGUAGE_MODELS = "language-models"  # the name of their folder
 FLAN = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
 SMOL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
 _ALWAYS = ("retop", "calibrator", "reranker")
