@@ -17,7 +17,7 @@ from timing import timed
 import postabs
 from postabs.models.generative.server import ServerReader
 
-LATENCY = 0.5  # seconds
+LATENCY = 1.0  # seconds
 QUESTIONS = 64  # each takes five requests
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import sys
 import threading
 import traceback
 from contextlib import ExitStack
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -108,7 +110,8 @@ def test_without_logprobs_the_confidence_is_the_share_that_agrees(serve, quirks)
     reader = ServerReader("openai:m")
     assert answers(reader.read(questions())) == {"Paris": 0.7, "Lyon": 0.3}
     assert reader.settings["confidence"] == "samples"
-    assert reader.revision == "model-2025-01-01, fp_1, samples"
+    assert reader.settings["system_fingerprint"] == "fp_1"
+    assert reader.revision == "model-2025-01-01, samples"
 
 
 def test_thoughts_are_no_part_of_the_answer(serve, monkeypatch):
@@ -344,7 +347,9 @@ def test_a_new_fingerprint_warns_and_outdates_an_undated_model(serve, model, tex
     server.says = lambda request: [("Lyon", 0.5)]
     with pytest.warns(UserWarning, match="system_fingerprint"):
         ServerReader(**reader.settings).read(questions(2))
-    assert ServerReader("openai:m").settings["system_fingerprint"] == "fp_2"
+    new = ServerReader("openai:m")
+    assert new.settings["system_fingerprint"] == "fp_2"
+    assert (new.revision == reader.revision) == (text == "Paris")
     with pytest.warns(UserWarning) if text == "Paris" else ExitStack():
         assert read()["text"].tolist() == [text]
 
@@ -491,3 +496,46 @@ ServerReader("openai:m").read(asked)
         assert b"KeyboardInterrupt" in child.communicate(timeout=60)[1]
     finally:
         child.kill()
+
+
+# As a stage
+
+
+def labelled_file(count):
+    table = questions(count)[["id", "question", "context"]].assign(answers="Paris")
+    table["context"] += " " + table["id"]
+    table.to_csv("labelled.csv", index=False)
+
+
+def test_the_command_line_runs_it_and_a_rerun_is_free(serve, cli):
+    def says(request):
+        return [("Yes", 0.9)] if "Proposed" in text_of(request) else PARIS
+
+    server = serve(says=says)
+    labelled_file(4)
+    command = ["run", "labelled.csv", "--reader", "openai:m"]
+    command += ["--method", "retop,model=self"]
+    done = cli(*command, "--out", "first")
+    assert done.status == 0, done.err
+    attempts = pd.read_parquet("first/attempts.parquet")
+    assert attempts["confidence"].tolist() == pytest.approx([0.6 * 0.6 + 0.4] * 4)
+    paid = len(server.sent)
+    assert cli(*command, "--out", "second").status == 0
+    assert len(server.sent) == paid
+
+
+@pytest.mark.parametrize("first", ["openai:m", "mini"])
+def test_a_certificate_holds_only_for_its_kind_of_confidence(serve, cli, first):
+    serve(says=lambda request: [("Paris", 0.95)])
+    labelled_file(12)
+    methods = ["cascade,model=openai:m"]
+    system = postabs.System(first, methods, maxprob=first != "mini")
+    system.fit("labelled.csv", 0.4, quiet=True).save("system")
+    for path in Path("system").glob("*.*"):
+        assert not re.search(rb"sk-not-a|127\.0\.0\.1", path.read_bytes())
+
+    serve(says=lambda request: [("Paris", 0.95)])
+    assert postabs.System.load("system").ask("Q99?", PASSAGE)["answer"] == "Paris"
+    serve(logprobs=False)
+    with pytest.raises(InputError, match="fit again"):
+        postabs.System.load("system").ask("Q99?", PASSAGE)

@@ -44,11 +44,18 @@ class Profile:
         return f"{self.model}@{self.weights}" if self.weights else self.model
 
     @property
-    def version(self) -> list[str | None]:
+    def version(self) -> list[str]:
         """What must be equal for a cached reply to stand."""
-        # A dated name fixes the weights, while OpenAI's fingerprint varies by request.
-        is_dated = re.search(r"\d{4}-\d\d-\d\d$", self.model)
-        return [self.served, None if is_dated else self.fingerprint]
+        return version_of(self.served, self.fingerprint)
+
+
+def version_of(served: str, system_fingerprint: str | None) -> list[str]:
+    """What tells one model's replies from another's."""
+    # A dated name fixes the weights, while OpenAI's fingerprint varies by request.
+    is_dated = re.search(r"\d{4}-\d\d-\d\d$", served)
+    if is_dated or not system_fingerprint:
+        return [served]
+    return [served, system_fingerprint]
 
 
 def _entry(entries: list[dict[str, Any]], field: str, model: str) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from postabs.models.generative.server.greeting import (
     FEW_TOKENS,
     REASONING_TOKENS,
     Profile,
+    version_of,
 )
 
 PREFIX = "openai:"
@@ -137,9 +138,10 @@ class ServerReader(LanguageModel):
 
     @property
     def revision(self) -> str:  # type: ignore[override]
-        """The model that is served, the fingerprint, and the kind of confidence."""
-        names = ("served", "system_fingerprint", "confidence")
-        return ", ".join(filter(None, map(self.settings.get, names)))
+        """The model, its fingerprint unless it is dated, and the kind of confidence."""
+        settings = self.settings
+        version = version_of(settings["served"], settings["system_fingerprint"])
+        return ", ".join([*version, self.confidence])
 
     def _likeliest(self, prompts: Sequence[Prompt]) -> list[Response]:
         if self.confidence == "samples":
