@@ -43,7 +43,11 @@ from .methods.learned.calibrator import Calibrator as Calibrator
 from .methods.learned.reranker import Reranker as Reranker
 from .methods.merge import Merge as Merge
 from .methods.retop import REToP as REToP
+from .methods.self_check import Verdict as Verdict
+from .methods.self_check import Vote as Vote
 from .models.any_reader import AnyReader as AnyReader
+from .models.any_reader import as_reader as as_reader
+from .models.generative.local import GenerativeReader as GenerativeReader
 from .models.generative.server import ServerReader as ServerReader
 from .models.reader import Reader as Reader
 from .models.training.train_reader import reader_examples as reader_examples
