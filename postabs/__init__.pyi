@@ -25,6 +25,7 @@ from .evaluation.squad import squad_scores as squad_scores
 from .evaluation.squad import tau_table as tau_table
 from .evaluation.threshold_tests import risk_bound as risk_bound
 from .experiment.compare import evaluate_outputs as evaluate_outputs
+from .experiment.language_runs import load_language_runs as load_language_runs
 from .experiment.lookup import find_set as find_set
 from .experiment.record import Run as Run
 from .experiment.record import load_runs as load_runs
