@@ -22,7 +22,7 @@ from postabs.evaluation.metrics import METRICS, SHOWS, readable
 from postabs.experiment.about import MethodFacts
 from postabs.experiment.answers import READER
 from postabs.experiment.record import Run
-from postabs.experiment.result import PAPER_THRESHOLDS, Result
+from postabs.experiment.result import PAPER_THRESHOLDS
 from postabs.methods.naming import BUILT_IN
 from postabs.methods.registry import imported
 from postabs.plots.theme import figure_of, hidden_axes
@@ -158,8 +158,3 @@ def report_page(run: Run, findings: Findings, rule: str) -> str:
         settings_in_words=_SETTINGS_IN_WORDS,
         version=__version__,
     )
-
-
-def report_html(run: Run, result: Result, summary: pd.DataFrame) -> str:
-    """What the benchmark calls, until it calls `report_page`."""
-    return report_page(run, Findings.of(result), "")
