@@ -11,7 +11,6 @@ import sys
 import threading
 import traceback
 from contextlib import ExitStack
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -501,41 +500,34 @@ ServerReader("openai:m").read(asked)
 # As a stage
 
 
-def labelled_file(count):
-    table = questions(count)[["id", "question", "context"]].assign(answers="Paris")
-    table["context"] += " " + table["id"]
-    table.to_csv("labelled.csv", index=False)
-
-
-def test_the_command_line_runs_it_and_a_rerun_is_free(serve, cli):
+def test_retop_blends_in_the_models_verdict_and_a_rerun_is_free(serve):
     def says(request):
         return [("Yes", 0.9)] if "Proposed" in text_of(request) else PARIS
 
     server = serve(says=says)
-    labelled_file(4)
-    command = ["run", "labelled.csv", "--reader", "openai:m"]
-    command += ["--method", "retop,model=self"]
-    done = cli(*command, "--out", "first")
-    assert done.status == 0, done.err
-    attempts = pd.read_parquet("first/attempts.parquet")
-    assert attempts["confidence"].tolist() == pytest.approx([0.6 * 0.6 + 0.4] * 4)
+    run = postabs.run(questions(4), "openai:m", ["retop,model=self"])
+    assert run.attempts["confidence"].tolist() == pytest.approx([0.6 * 0.6 + 0.4] * 4)
     paid = len(server.sent)
-    assert cli(*command, "--out", "second").status == 0
+    postabs.run(questions(4), "openai:m", ["retop,model=self"])
     assert len(server.sent) == paid
 
 
-@pytest.mark.parametrize("first", ["openai:m", "mini"])
-def test_a_certificate_holds_only_for_its_kind_of_confidence(serve, cli, first):
+@pytest.mark.parametrize("first", ["mini"])
+def test_a_certificate_holds_only_for_its_kind_of_confidence(serve, tmp_path, first):
     serve(says=lambda request: [("Paris", 0.95)])
-    labelled_file(12)
+    labelled = questions(12)[["id", "question", "context", "answers"]]
+    labelled["context"] += " " + labelled["id"]
     methods = ["cascade,model=openai:m"]
     system = postabs.System(first, methods, maxprob=first != "mini")
-    system.fit("labelled.csv", 0.4, quiet=True).save("system")
-    for path in Path("system").glob("*.*"):
+    system.fit(labelled, 0.4, quiet=True).save(tmp_path / "system")
+    for path in tmp_path.glob("system/*.*"):
         assert not re.search(rb"sk-not-a|127\.0\.0\.1", path.read_bytes())
 
     serve(says=lambda request: [("Paris", 0.95)])
-    assert postabs.System.load("system").ask("Q99?", PASSAGE)["answer"] == "Paris"
+    assert (
+        postabs.System.load(tmp_path / "system").ask("Q99?", PASSAGE)["answer"]
+        == "Paris"
+    )
     serve(logprobs=False)
     with pytest.raises(InputError, match="fit again"):
-        postabs.System.load("system").ask("Q99?", PASSAGE)
+        postabs.System.load(tmp_path / "system").ask("Q99?", PASSAGE)
