@@ -116,6 +116,7 @@ def test_output_under_a_windows_code_page_keeps_its_text(tmp_path):
     rows["context"] = [f"Stop {n} is in Łódź." for n in range(40)]
     rows.to_csv(tmp_path / "labelled.csv", index=False)
     command = ["fit", "labelled.csv", "--max-risk", "0.9", "--out", "Łódź"]
+    command += ["--reader", "mini"]
     done = subprocess.run(
         [sys.executable, "-m", "postabs", *command],
         cwd=tmp_path,
