@@ -1,7 +1,11 @@
 """Which questions may fail together."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
+
+from postabs.data.passages import split_passages
 
 
 def _wording(passage: str) -> int:
@@ -9,36 +13,56 @@ def _wording(passage: str) -> int:
     return hash("".join(passage.casefold().split()))
 
 
-def linked_groups(questions: pd.DataFrame) -> pd.Series:
+def wordings(context: str, question: str) -> list[int]:
+    """A number for each passage; or for the question, if it has none."""
+    texts = [text for text in split_passages(context) if text.strip()]
+    if not texts and question.strip():
+        texts = [question]
+    return list(map(_wording, texts))
+
+
+def linked_groups(
+    questions: pd.DataFrame, also: Sequence[tuple[int, str]] = ()
+) -> pd.Series:
     """The `group` column, with all groups that share a passage joined into one.
 
     A joined group takes the first of its names.
+
+    Args:
+        questions: The `questions` table.
+        also: A row's number and a further group that it is in, for each of those.
     """
     groups, names = pd.factorize(questions["group"], use_na_sentinel=False)
     if len(names) == 1:
         return questions["group"]
 
-    _, first_rows, passages = np.unique(
+    # A graph whose nodes are the groups, then the contexts, then what those share.
+    _, first_rows, contexts = np.unique(
         questions["passage_id"].to_numpy(), return_index=True, return_inverse=True
     )
-    contexts = questions["context"].iloc[first_rows].tolist()
+    texts = questions["context"].iloc[first_rows].tolist()
     asked = questions["question"].iloc[first_rows].tolist()
-    wordings = [
-        _wording(context if context.strip() else question)
-        for context, question in zip(contexts, asked, strict=True)
-    ]
-    _, distinct = np.unique(wordings, return_inverse=True)  # [passages]
-    passages = distinct[passages]  # [questions]
+    left = groups.tolist()
+    right = (len(names) + contexts).tolist()
+    size = len(names) + len(texts)
 
-    one_group = np.zeros(len(wordings), int)  # [passages]: any one of its groups
-    one_group[passages] = groups
-    if (one_group[passages] == groups).all():
-        return questions["group"]
-    leaders = _first_of_component(groups, one_group[passages], len(names))
+    shared: dict[int | str, int] = {}  # the node of each wording and further group
+    for node, own in enumerate(map(wordings, texts, asked), len(names)):
+        for wording in own:
+            left.append(node)
+            right.append(shared.setdefault(wording, size + len(shared)))
+    if also:
+        node_of = {name: node for node, name in enumerate(names)}
+        for row, name in also:
+            left.append(groups[row])
+            further = shared.setdefault(name, size + len(shared))
+            right.append(node_of.get(name, further))
+
+    leaders = _first_of_component(left, right, size + len(shared))
     return pd.Series(names[leaders[groups]], questions.index)
 
 
-def _first_of_component(left: np.ndarray, right: np.ndarray, size: int) -> np.ndarray:
+def _first_of_component(left: list[int], right: list[int], size: int) -> np.ndarray:
     """For each of `size` nodes, the lowest node that the edges connect it to."""
     from scipy.sparse import coo_matrix
     from scipy.sparse.csgraph import connected_components

@@ -8,7 +8,9 @@ import pandas as pd
 
 from postabs.data.gold import means_no_answer, read_gold
 from postabs.data.groups import linked_groups
+from postabs.data.passages import read_context
 from postabs.data.repeats import Row, asked_again, labels_conflict, pooled_answers
+from postabs.data.retrieved import join_retrieved
 from postabs.errors import InputError
 from postabs.io.cells import cell_flag, cell_text
 from postabs.io.layout import Record
@@ -41,12 +43,12 @@ def _offset(cell: Any) -> int:
     return int(cell) if isinstance(cell, int | np.integer) else -1
 
 
-def _checked(record: Record, no_answer_text: str | None) -> Row:
+def _checked(record: Record, no_answer_text: str | None, from_log: bool) -> Row:
     where = record.where
     question = _text(record, "question")
-    if not question.strip():
+    if not question.strip() and not from_log:
         raise InputError(f"{where}: the question is empty")
-    context = _text(record, "context")
+    context = read_context(record.cells.get("context", ""), f"{where}, context")
     if len(context) > MAX_PASSAGE_CHARACTERS:
         raise InputError(
             f"{where}: the passage is over the limit of {MAX_PASSAGE_CHARACTERS:,} "
@@ -90,21 +92,31 @@ def _checked(record: Record, no_answer_text: str | None) -> Row:
     )
 
 
-def _read_rows(records: Iterable[Record], no_answer_text: str | None) -> list[Row]:
-    """The checked rows, with their passages numbered."""
+def _read_rows(
+    records: Iterable[Record], no_answer_text: str | None, from_log: bool
+) -> list[Row]:
+    """The checked rows."""
     rows = []
-    first_rows: dict[Any, Row] = {}  # by passage
+    contexts: dict[str, str] = {}  # so 500 questions hold their document once
     for record in records:
-        row = _checked(record, no_answer_text)
-        # Questions with no passage have nothing in common but their own text.
-        passage = row.context if row.context.strip() else (row.context, row.question)
+        row = _checked(record, no_answer_text, from_log)
+        row.context = contexts.setdefault(row.context, row.context)
+        rows.append(row)
+    return rows
+
+
+def _number_passages(rows: list[Row]) -> None:
+    first_rows: dict[Any, Row] = {}  # by passage
+    for row in rows:
+        passage: Any = row.context
+        if not row.context.strip():
+            # Such questions have nothing in common but their own text, if known.
+            passage = (row.context, row.question or (row.id,))
         row.passage_id = len(first_rows)
         first = first_rows.setdefault(passage, row)
         row.passage_id = first.passage_id
-        row.context = first.context  # so 500 questions hold their document once
+        row.context = first.context
         row.group = row.group or f"passage {row.passage_id}"
-        rows.append(row)
-    return rows
 
 
 def _cut_marker(rows: list[Row], marker: str) -> None:
@@ -185,13 +197,21 @@ def questions_table(
     *,
     no_answer_text: str | None = None,
     keep_rows: bool = False,
+    from_log: bool = False,
 ) -> pd.DataFrame:
-    """One row for each time a question was asked; with `keep_rows`, for each record."""
-    rows = _read_rows(records, no_answer_text)
+    """One row for each time a question was asked; with `keep_rows`, for each record.
+
+    The records of a question's several passages become one row. Those `from_log` need
+    no question, and never give several passages, as a log's rows are its candidates.
+    """
+    rows = _read_rows(records, no_answer_text, from_log)
     if not rows:
         raise InputError(f"{name}: holds no questions")
     if no_answer_text:
         _cut_marker(rows, no_answer_text)
+    if not from_log:
+        rows = join_retrieved(rows)
+    _number_passages(rows)
 
     questions = _by_question(rows)
     repeated = [same for same in questions.values() if len(same) > 1]
@@ -213,7 +233,10 @@ def questions_table(
 
     table = _as_table(rows)
     if len(rows) > 1:  # a lone question, as `ask` loads, need not wait for this
-        table["group"] = linked_groups(table)
+        also = []
+        for number, row in enumerate(rows):
+            also += [(number, group) for group in row.other_groups]
+        table["group"] = linked_groups(table, also)
     if repeated and not keep_rows:
         table = table[counts].reset_index(drop=True)
     table.attrs = {"name": name, "conflicting_labels": conflicts}

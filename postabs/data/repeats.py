@@ -28,6 +28,7 @@ class Row:
     group: str
     others: dict[Any, Any]
     passage_id: int = 0
+    other_groups: tuple[str, ...] = ()  # those of its further passages
 
 
 def _labels(rows: Sequence[Row]) -> set[tuple[str, ...]]:

@@ -18,9 +18,18 @@ Rows = Iterable[tuple[str, Any]]  # each row's place, and its cells by column na
 Aliases = Mapping[str, tuple[str, ...]]  # by role, the names that its column may have
 
 ID_NAMES = ("id", "qid", "question id")
+PASSAGE_NAMES = (
+    "context",
+    "passage",
+    "paragraph",
+    "document",
+    "contexts",
+    "passages",
+    "retrieved contexts",
+)
 QUESTION_COLUMNS: Aliases = {
     "question": ("question", "questions", "query", "question text"),
-    "context": ("context", "passage", "paragraph", "document", "text"),
+    "context": (*PASSAGE_NAMES, "text"),
     "id": ID_NAMES,
     "answers": (
         "answers",

@@ -2,11 +2,14 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from postabs.data.passages import passage_spans, with_sources
 from postabs.data.shipped import STRONG_READER
 from postabs.data.text import answer_key
 from postabs.errors import InputError, argument
@@ -15,7 +18,7 @@ from postabs.models.base_reader import BaseReader
 from postabs.models.candidates import is_blank
 from postabs.models.decode import POOL, Span, decode
 from postabs.models.encoder import Encoder
-from postabs.models.windows import Passage, Window
+from postabs.models.windows import Passage, Window, Windower
 
 _COLUMNS = {
     "id": str,
@@ -158,6 +161,8 @@ class Reader(BaseReader):
             - `start_logprob`, `end_logprob`: of its first and last token.
             - `work`: what the question cost, in billions of multiply-adds.
             - `no_answer`: whether "no answer" competed.
+            - `source`, if any question has several passages: the number, from 1, of
+              the one that holds the answer. The softmax is over all of them.
         """
         if not 1 <= top <= POOL:
             raise InputError(f"top must be from 1 to {POOL}, not {top}")
@@ -180,7 +185,7 @@ class Reader(BaseReader):
 
         rows = [candidate for own in found for candidate in own]
         table = pd.DataFrame(rows, columns=list(_COLUMNS))
-        return table if rows else table.astype(_COLUMNS)
+        return with_sources(table if rows else table.astype(_COLUMNS), questions)
 
     def _jobs(
         self, questions: pd.DataFrame
@@ -190,7 +195,41 @@ class Reader(BaseReader):
         texts = questions["question"].tolist()
         contexts = questions["context"].tolist()
         for row in questions["passage_id"].to_numpy().argsort(kind="stable"):
-            # A missing passage is a slip in the file, not proof of "no answer".
-            if not is_blank(contexts[row]):
-                passage = windower.passage(contexts[row])
-                yield (row, passage), windower.windows(texts[row], passage)
+            parts, windows = _windows(windower, texts[row], contexts[row])
+            if parts:
+                yield (row, _end_to_end(parts)), windows
+
+
+def _windows(
+    windower: Windower, question: str, context: str
+) -> tuple[list[Passage], list[Window]]:
+    """Each passage's tokens, and windows that never reach from one into the next.
+
+    Characters and tokens are counted from the start of the whole context.
+    """
+    parts = []
+    windows = []
+    tokens = 0
+    for start, end in passage_spans(context):
+        text = context[start:end]
+        # A missing passage is a slip in the file, not proof of "no answer".
+        if is_blank(text):
+            continue
+        part = windower.passage(text)
+        for window in windower.windows(question, part):
+            windows.append(window._replace(first=window.first + tokens))
+        if start:
+            part = replace(part, starts=part.starts + start, ends=part.ends + start)
+        parts.append(part)
+        tokens += len(part.ids)
+    return parts, windows
+
+
+def _end_to_end(parts: list[Passage]) -> Passage:
+    """Several passages as one, so that one softmax ranks the spans of them all."""
+    if len(parts) == 1:
+        return parts[0]
+    arrays = {}
+    for name in vars(parts[0]):
+        arrays[name] = np.concatenate([getattr(part, name) for part in parts])
+    return Passage(**arrays)
