@@ -20,10 +20,7 @@ def compare(
         list[Path] | None,
         Option(help="Such a table of second attempts. May be repeated."),
     ] = None,
-    abstain: Annotated[
-        list[str] | None,
-        Option(help="An answer that means 'I don't know'. May be repeated."),
-    ] = None,
+    abstain: o.Abstain = None,
     by: Annotated[
         str | None, Option(help="Break the results down by this column.")
     ] = None,

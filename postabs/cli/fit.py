@@ -21,6 +21,8 @@ def fit(
     out: o.OutFolder,
     reader: o.ReaderName = STRONG_READER,
     method: o.Methods = None,
+    prompt: o.Prompt = None,
+    abstain: o.Abstain = None,
     level: o.Level = 0.95,
     match: o.MatchRule = "exact",
     refit: Annotated[
@@ -48,15 +50,21 @@ def fit(
     encoding: o.Encoding = "utf-8",
     seed: o.Seed = 0,
 ) -> None:
-    """Certify a threshold for the reader and each method (by default the reranker)."""
+    """Certify a threshold for the reader and each method.
+
+    The default method is reranker; for a language model, retop; and for a log, none.
+    """
     from postabs.data.questions import require_labels
     from postabs.evaluation.threshold_tests import check_promise
 
     check_output_folder(out, "system")
     check_promise(max_risk, level)
-    table = o.load_questions(
+    table = o.load_for(
         labelled,
+        reader,
+        method,
         column,
+        abstain,
         limit=limit,
         seed=seed,
         no_answer_text=no_answer_text,
@@ -66,10 +74,14 @@ def fit(
     require_labels(table, "`fit`")
     rule = o.match_rule(match)
     reviewed = postabs.Review(reviews, encoding).labels() if reviews else None
-    model = postabs.Reader(
-        reader, precision=precision, max_answer=max_answer, no_answer=no_answer
+    model = o.make_reader(
+        reader,
+        precision=precision,
+        max_answer=max_answer,
+        no_answer=no_answer,
+        prompt=prompt,
     )
-    system = postabs.System(model, method or ["reranker"], maxprob)
+    system = postabs.System(model, method or None, maxprob)
     with resumable(out) as cache:
         system.fit(
             table,

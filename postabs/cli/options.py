@@ -10,21 +10,36 @@ from postabs.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from postabs.models.base_reader import BaseReader
+
 Questions = Annotated[
     str, Argument(help="A file, or the name of a public set such as squad.")
 ]
 OutFolder = Annotated[Path, Option(help="The folder to write.")]
 OutFile = Annotated[Path, Option(help="The file to write.")]
 ReaderName = Annotated[
-    str, Option("--reader", help="mini, a Hub id (ID@REVISION pins it), or a folder.")
+    str,
+    Option(
+        "--reader",
+        help="mini; a Hub id (ID@REVISION pins it) or a folder, extractive or "
+        "generative; openai:MODEL; module:Class; or saved, if the questions are a log.",
+    ),
+]
+Prompt = Annotated[
+    str | None,
+    Option(help="For a language model: a text with {question} and {context} in it."),
+]
+Abstain = Annotated[
+    list[str] | None,
+    Option(help="A saved answer that means 'I don't know'. May be repeated."),
 ]
 Methods = Annotated[
     list[str] | None,
     Option(
         "--method",
         help="retop, ensemble-mean, ensemble-max, hi, hi-retop, merge, calibrator, "
-        "reranker, cascade or module:Class, with settings as in retop,alpha=0.5. "
-        "May be repeated.",
+        "reranker, cascade, vote, verdict or module:Class, with settings as in "
+        "retop,alpha=0.5. May be repeated.",
     ),
 ]
 Limit = Annotated[
@@ -51,8 +66,8 @@ Columns = Annotated[
     list[str] | None,
     Option(
         "--column",
-        help="ROLE=NAME names the question, context, id, answers or group column. "
-        "ROLE= ignores it.",
+        help="ROLE=NAME names the question, context, id, answers or group column, or "
+        "a log's answer, confidence, logprob, model, correct or cost. ROLE= ignores it.",
     ),
 ]
 NoAnswerText = Annotated[
@@ -94,6 +109,34 @@ def load_questions(
     from postabs.data.questions import load
 
     return load(source, columns=column_names(column), **options)
+
+
+def load_for(
+    source: str,
+    reader: str,
+    methods: list[str] | None,
+    column: list[str] | None,
+    abstain: list[str] | None,
+    **options: Any,
+) -> "pd.DataFrame":
+    """The questions as this reader and these methods take them, which may be a log."""
+    from postabs.experiment import inputs
+    from postabs.methods.registry import by_label
+
+    stages = by_label(methods or ()).values()
+    names = column_names(column)
+    return inputs.load_for(
+        source, reader, stages, columns=names, abstain=abstain or (), **options
+    )
+
+
+def make_reader(name: str, **options: Any) -> "BaseReader":
+    """The reader of any kind. It is given only the options that the user changed."""
+    from postabs.models.any_reader import as_reader
+
+    defaults = {"precision": "fp32", "max_answer": 30}
+    changed = {key: value for key, value in options.items() if value != defaults.get(key)}
+    return as_reader(name, **changed)
 
 
 def match_rule(match: str) -> Any:

@@ -5,21 +5,20 @@ through every sample, split and stage, and no reader has to keep it.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from postabs.data import scores
+from postabs.data import predictions, scores
 from postabs.data.log_file import ANSWER_COLUMNS, ASKED_COLUMNS, LogFile, score_role
 from postabs.data.questions import LOG, load
 from postabs.data.records import questions_table
 from postabs.data.text import check_normaliser, normalise_strict
 from postabs.errors import InputError, argument
 from postabs.io.layout import Layout, source_name
-from postabs.io.storage import fingerprint
 
 UNNAMED = ""  # the model of a log that has no `model` column
 _CALL = ["id", "model"]  # the rows that share these are the candidates of one call
@@ -35,10 +34,14 @@ class Log:
         rows: `id`, `model`, `text`, `probability`, and whether the model `declined`.
             Where the log has them: the `cost` of the whole call, on each of its rows,
             and the judge's verdict in `correct`.
+        abstain: The answers that were read as "I don't know".
+        no_answer_text: The one that was read as "the passage has none".
     """
 
     name: str
     rows: pd.DataFrame
+    abstain: tuple[str, ...] = ()
+    no_answer_text: str | None = None
 
     def __repr__(self) -> str:
         return f"Log({self.name!r})"
@@ -52,12 +55,6 @@ class Log:
     def is_judged(self) -> bool:
         """Whether verdicts take the place of gold answers."""
         return "correct" in self.rows
-
-    @cached_property
-    def checksum(self) -> str:
-        """A fingerprint of the rows."""
-        hashes = pd.util.hash_pandas_object(self.rows, index=False)
-        return fingerprint(hashes.tolist())
 
     def of(self, model: str, ids: pd.Series) -> pd.DataFrame:
         """One model's rows for some questions."""
@@ -83,7 +80,7 @@ class Log:
             gaps = pd.DataFrame({"id": self.lacking(model, ids), "model": model})
             if len(gaps):
                 tables.append(gaps.assign(**blanks)[self.rows.columns])
-        return Log(self.name, pd.concat(tables, ignore_index=True))
+        return replace(self, rows=pd.concat(tables, ignore_index=True))
 
 
 def log_of(questions: pd.DataFrame) -> Log:
@@ -113,14 +110,16 @@ def _call_costs(rows: pd.DataFrame, cells: pd.DataFrame) -> pd.Series:
     by_call = written.groupby(rows.groupby(_CALL, sort=False).ngroup())
     highest = by_call.transform("max")
     unpriced = highest.isna() & ~rows["declined"]
-    problem = f"the cost is blank; write 0, or ignore all with {argument('columns')} cost="
+    problem = f"the cost is blank; write 0, or pass {argument('columns')} cost="
     scores.refuse_first(unpriced, cells["cost"], cells["where"], problem)
     is_repeated = (written.isna() | (written == highest)).all()
     return highest.fillna(0) if is_repeated else by_call.transform("sum")
 
 
-def log_from(file: LogFile, layout: Layout, name: str, abstain: Collection[str]) -> Log:
+def log_from(file: LogFile, layout: Layout, name: str, abstain: Collection[str] | str) -> Log:
     """The log in a file's cells, checked a column at a time."""
+    if isinstance(abstain, str):
+        abstain = [abstain]
     cells = file.cells
     where = cells["where"]
     for role in ("id", "model"):
@@ -149,7 +148,16 @@ def log_from(file: LogFile, layout: Layout, name: str, abstain: Collection[str])
             rows["correct"] = verdicts.mask(declined, False)
     if file.is_sheet:  # it repeats a decision in each row that asked the question
         rows = rows.drop_duplicates()
-    return Log(name, rows)
+    return Log(name, rows, tuple(sorted(abstain)))
+
+
+def with_no_answer(rows: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
+    """The rows, with no text where it is the questions' own word for "no answer"."""
+    if "no_answer_text" not in questions.attrs:
+        return rows
+    ids = rows["id"].tolist()
+    texts = predictions.with_no_answer(questions, ids, rows["text"].tolist())
+    return rows.assign(text=texts)
 
 
 def load_log(
@@ -202,8 +210,6 @@ def load_log(
         source = source.to_pandas()
     if isinstance(source, pd.DataFrame) and LOG in source:
         return load(source, limit=limit, seed=seed, normaliser=normaliser)
-    if isinstance(abstain, str):
-        abstain = [abstain]
     chosen = dict(columns or {})
     if not labels:
         chosen |= dict.fromkeys(_ONLY_FOR_LABELS, "")
@@ -221,6 +227,7 @@ def load_log(
     questions = questions_table(
         file.questions(), name, no_answer_text=no_answer_text, from_log=True
     )
-    questions[LOG] = log
+    rows = with_no_answer(log.rows, questions)
+    questions[LOG] = replace(log, rows=rows, no_answer_text=no_answer_text)
     questions.attrs["name"] = Path(name).name
     return load(questions, limit=limit, seed=seed, normaliser=normaliser)

@@ -1,4 +1,4 @@
-"""Any system's saved answers: a table with confidences, or SQuAD's predictions."""
+"""Predictions for SQuAD's official scores: texts by id, and their null scores."""
 
 import math
 import re
@@ -23,37 +23,12 @@ from postabs.io.layout import (
     source_rows,
 )
 
-OUTPUT_COLUMNS = {
-    "id": ID_NAMES,
-    "answer": ("prediction", "answer", "prediction text", "output", "response", "text"),
-    "confidence": ("confidence", "probability", "score"),
-}
 # No name here is one of a gold column, so labels cannot pass for predictions.
 _PREDICTION_COLUMNS = {
     "id": ID_NAMES,
     "answer": ("prediction text", "prediction", "text"),
     "null_score": ("no answer probability",),
 }
-_NUMBER = re.compile(
-    r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(%?)", re.IGNORECASE
-)
-
-
-def _confidence(text: str, where: str) -> float:
-    """Between 0 and 1, a comma can only be a decimal comma."""
-    found = _NUMBER.fullmatch(text)
-    if not found:
-        raise InputError(f"{where}: the confidence '{text}' is not a number")
-    number, percent = found.groups()
-    value = float(number.replace(",", "."))
-    if percent:
-        value /= 100
-    if not 0 <= value <= 1:
-        raise InputError(
-            f"{where}: the confidence {text} is not from 0 to 1; divide percentages "
-            "by 100, and exponentiate log-probabilities"
-        )
-    return value
 
 
 def _new_id(record: Record, seen: Collection[str]) -> str:
@@ -63,75 +38,6 @@ def _new_id(record: Record, seen: Collection[str]) -> str:
     if key in seen:
         raise InputError(f"{record.where}: id '{key}' is given twice")
     return key
-
-
-def load_outputs(
-    source: Any,
-    abstain: Collection[str] | str = (),
-    columns: Mapping[str, str] | None = None,
-    encoding: str = "utf-8",
-) -> pd.DataFrame:
-    """Read a table of one answer and its confidence for each id.
-
-    Args:
-        source: A file, a DataFrame or a list of dicts.
-        abstain: Answers that mean "I don't know". So does a row with neither an
-            answer nor a confidence, and one whose `status` is "abstained".
-        columns: By role (id, answer, confidence), a column's name.
-        encoding: Of a text file that is not UTF-8.
-
-    Returns:
-        `id, text, confidence, abstained` and the other columns. The empty text is
-        "no answer". `attrs["roles"]` has the name that each role's column had.
-    """
-    layout = Layout(OUTPUT_COLUMNS, tuple(OUTPUT_COLUMNS), columns)
-    if isinstance(abstain, str):
-        abstain = [abstain]
-    refusals = set(map(normalise_strict, abstain))
-
-    rows: dict[str, dict[str, Any]] = {}
-    for record in layout.records(source_rows(source, layout, encoding)):
-        key = _new_id(record, rows)
-        text = answer_text(record.cells["answer"], record.where).strip()
-        written = cell_text(record.cells["confidence"], record.where).strip()
-        if text:
-            abstained = bool(refusals) and normalise_strict(text) in refusals
-        else:
-            abstained = not written or str(record.others.get("status")) == "abstained"
-        rows[key] = record.others | {
-            "id": key,
-            "text": text,
-            "confidence": 0.0 if abstained else _confidence(written, record.where),
-            "abstained": abstained,
-        }
-    if not rows:
-        raise InputError(f"{source_name(source)}: holds no answers")
-    table = pd.DataFrame(rows.values())
-    table.attrs["roles"] = {role: str(name) for role, name in layout.roles.items()}
-    return table
-
-
-def refuse_gold_as_outputs(
-    questions: pd.DataFrame, outputs: pd.DataFrame, name: str
-) -> None:
-    """Refuse one column of one table as both the gold answers and the outputs.
-
-    The table is known by its content, so a copy of the file is refused too.
-    """
-    roles = outputs.attrs["roles"]
-    same_column = roles["answer"] == questions.attrs.get("gold_column")
-    if not (same_column and roles["confidence"] in questions):
-        return
-    golds = dict(zip(questions["id"], questions["answers"], strict=True))
-    texts = with_no_answer(questions, outputs["id"].tolist(), outputs["text"].tolist())
-    for key, text in zip(outputs["id"], texts, strict=True):
-        if text and golds[key] and text not in golds[key]:
-            return
-    raise InputError(
-        f"{name}: the column '{roles['answer']}' would be both the gold answer and "
-        "the prediction; the questions need a column of their own, such as 'gold', "
-        f"and {argument('columns')} answer=NAME names the predictions"
-    )
 
 
 def with_no_answer(

@@ -28,6 +28,7 @@ from postabs.io.layout import (
 from postabs.io.storage import fingerprint
 
 STATUSES = ("answered", "no_answer", "abstained")
+LOG = "postabs_log"  # the column in which questions carry their log
 SAMPLE = Path(__file__).with_name("sample.json")
 _NOT_NEEDED_TO_ANSWER = ("answers", "answer_start", "is_impossible", "group")
 
@@ -59,14 +60,15 @@ def load(
         encoding: Of a text file that is not UTF-8, such as "cp1252".
         keep_rows: Keep every row and column, as for a sheet of answers. The rows of
             one question then share its id.
-        need_context: False admits a table without passages, to grade another
-            system's answers.
+        need_context: False admits a table without passages, for a reader that needs
+            none.
 
     Returns:
         One row for each time a question was asked, with the source's other columns
         after these:
 
-        - `id`, `question` and `context` (the passage), as text;
+        - `id`, `question` and `context` (the passage), as text. Several passages,
+          from a list in the cell or from rows with one id, are joined by a line "¶¶¶";
         - `answers`: the gold texts, `[]` if unanswerable, None if unlabelled;
         - `answer_start`: the first one's offset in characters, or -1;
         - `passage_id`: a number that equal passages share;
@@ -238,6 +240,13 @@ def without_labels(questions: pd.DataFrame) -> pd.DataFrame:
     return questions.drop(columns=labels, errors="ignore")
 
 
+def is_judged(questions: pd.DataFrame) -> bool:
+    """Whether the questions carry a log whose verdicts stand in for gold answers."""
+    if LOG not in questions or questions.empty:
+        return False
+    return getattr(questions[LOG].iloc[0], "is_judged", False)
+
+
 def require_labels(questions: pd.DataFrame, purpose: str) -> None:
     """Refuse questions that lack gold answers. `purpose` says what needs them."""
     name = questions.attrs.get("name", "questions")
@@ -248,6 +257,8 @@ def require_labels(questions: pd.DataFrame, purpose: str) -> None:
             "it cover only abstained questions, so they can fit a method "
             f"({argument('reviews')}) but never certify one"
         )
+    if is_judged(questions):
+        return
     unlabelled = questions["id"]
     if "answers" in questions:
         unlabelled = unlabelled[questions["answers"].isna()]
@@ -255,6 +266,8 @@ def require_labels(questions: pd.DataFrame, purpose: str) -> None:
         return
     if len(unlabelled) == len(questions):
         advice = f"name their column with {argument('columns')} answers=NAME"
+        if LOG in questions:
+            advice += " or that of a judge's verdicts with correct=NAME"
     else:
         advice = (
             "mark unanswerable ones with [] or with a text that "

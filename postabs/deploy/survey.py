@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from postabs.data.questions import is_judged
 from postabs.data.text import NORMALISERS, NULL_KEY
 from postabs.evaluation.matching import Match, grade, rule_name
 from postabs.evaluation.threshold_tests import fewest_labels
@@ -15,6 +16,8 @@ def not_in_passage(questions: pd.DataFrame) -> list[str]:
     """The ids of the answerable questions that no span can answer exactly."""
     absent = []
     for row in questions.itertuples():
+        if row.answers is None or not row.context:
+            continue
         normalise = NORMALISERS[row.normaliser]
         found = (
             text in row.context or normalise(text) in normalise(row.context)
@@ -53,12 +56,22 @@ def describe_labels(
     independent: bool,
 ) -> str:
     """Counts that show whether the labels suit the reader and the promise."""
-    answerable = [answers for answers in questions["answers"] if len(answers)]
     sizes = questions["group"].value_counts()
-    conflicts = questions.attrs.get("conflicting_labels", 0)
-    facts = {
+    facts: dict[str, object] = {
         "questions": len(questions),
         "groups": f"{len(sizes)} (the largest has {sizes.max()} questions)",
+    }
+    if not is_judged(questions):
+        facts |= _gold_facts(questions, reader)
+    facts["enough labels"] = _enough(sizes, max_risk, level, independent)
+    lines = [f"  {name}: {value}" for name, value in facts.items()]
+    return "\n".join(["Labels", *lines])
+
+
+def _gold_facts(questions: pd.DataFrame, reader: BaseReader) -> dict[str, int]:
+    answerable = [answers for answers in questions["answers"] if len(answers)]
+    conflicts = questions.attrs.get("conflicting_labels", 0)
+    facts = {
         "without an answer": len(questions) - len(answerable),
         "with conflicting labels (a span wins)": conflicts,
         "gold answer not in the passage": len(not_in_passage(questions)),
@@ -67,9 +80,7 @@ def describe_labels(
         too_long = sum(not any(map(reader.fits, golds)) for golds in answerable)
         limit = f"the span limit ({reader.max_answer} tokens)"
         facts[f"gold answer over {limit}"] = too_long
-    facts["enough labels"] = _enough(sizes, max_risk, level, independent)
-    lines = [f"  {name}: {value}" for name, value in facts.items()]
-    return "\n".join(["Labels", *lines])
+    return facts
 
 
 def describe_matches(
@@ -77,6 +88,9 @@ def describe_matches(
 ) -> str:
     """The accuracy of the reader's spans under each rule, and some near misses."""
     top = candidates[(candidates["rank"] == 1) & (candidates["answer_key"] != NULL_KEY)]
+    if is_judged(questions):
+        right = top["correct"].mean()
+        return f"The judge calls {right:.1%} of the reader's {len(top)} answers right"
     rules = {rule_name(rule): rule for rule in (*_RULES, match)}
     graded = {name: grade(questions, top, rule) for name, rule in rules.items()}
     lines = [f"The reader's {len(top)} span answers are right"]

@@ -1,34 +1,45 @@
 """A reader and methods in sequence, with a certified threshold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
-from postabs.data.questions import load, require_labels, split_by_group
+from postabs.data.groups import wordings
+from postabs.data.log import log_of
+from postabs.data.questions import LOG, require_labels, split_by_group
 from postabs.data.shipped import STRONG_READER
 from postabs.deploy import system_folder
+from postabs.deploy.citing import extra_columns, with_extra
 from postabs.deploy.decide import decide
 from postabs.deploy.frozen import Frozen, Settings
+from postabs.deploy.intake import new_questions
 from postabs.deploy.review import FROM_REVIEW, answer_sheet
+from postabs.deploy.review.columns import DECISION
 from postabs.deploy.survey import describe_labels, describe_matches
 from postabs.errors import CannotCertify, InputError, argument
 from postabs.evaluation.certificate import Certificate
-from postabs.evaluation.matching import Match, check_match, describe_rule
+from postabs.evaluation.matching import Match, check_match, describe_rule, rule_for
 from postabs.evaluation.threshold_tests import check_promise, fewest_labels, risk_bound
+from postabs.experiment import inputs
 from postabs.experiment.answers import READER
 from postabs.experiment.record import Run
+from postabs.experiment.result import refuse_gaps
 from postabs.experiment.runs import can_be_cached, run
 from postabs.methods.base import Method
+from postabs.methods.cascade import Cascade
 from postabs.methods.naming import needs_a_person, plain_settings
 from postabs.methods.provenance import pin, provenance_of
 from postabs.methods.registry import as_method, by_label
 from postabs.models.any_reader import AnyReader, as_reader
 from postabs.models.chunks import in_chunks
+from postabs.models.saved import SAVED, SavedReader
+
+_USUAL_METHODS = ("reranker",)
 
 
 class System:
@@ -37,8 +48,10 @@ class System:
     Each stage sees only the questions that are still abstained.
 
     Args:
-        reader: A reader, or its name.
-        methods: The later stages, in order: methods, or their names.
+        reader: A reader, or any name that `as_reader` takes. With "saved", `fit` and
+            `answer` take a log, each of whose models is a stage.
+        methods: The later stages, in order: methods, or their names. By default the
+            reranker; for a language model, retop; and for a log, none.
         maxprob: Whether the reader's own answer is the first stage. Without it, the
             first method is.
 
@@ -55,9 +68,13 @@ class System:
     def __init__(
         self,
         reader: str | Path | AnyReader = STRONG_READER,
-        methods: Iterable[Method | str] = ("reranker",),
+        methods: Iterable[Method | str] | None = None,
         maxprob: bool = True,
     ) -> None:
+        self._has_default_methods = methods is None
+        if methods is None:
+            reader = as_reader(reader)
+            methods = inputs.default_methods(reader, _USUAL_METHODS)
         self.methods = by_label(copy(as_method(method)) for method in methods)
         for name, method in self.methods.items():
             if needs_a_person(method):
@@ -68,6 +85,7 @@ class System:
         if not (maxprob or self.methods):
             raise InputError("a system needs the reader's stage or at least one method")
         self.reader = as_reader(reader)
+        self._reader_as_given = self.reader
         self.maxprob = maxprob
         self.certificate: Certificate | None = None
         self.run: Run | None = None
@@ -106,7 +124,7 @@ class System:
 
         Args:
             labelled: A random sample of the questions to come, with gold answers, as
-                anything that `load` takes.
+                anything that `load` takes; or a log, with them or with verdicts.
             max_risk: The largest share of answers that may be wrong, such as 0.1.
             level: The chance, over the draw of the labels, that the promise holds.
             match: When an answer is right, as in `evaluate`.
@@ -133,8 +151,10 @@ class System:
         self.certificate = None
         check_promise(max_risk, level)
         check_match(match)
-        questions = load(labelled)
+        questions = inputs.load_for(labelled, self.reader, self.methods.values())
         require_labels(questions, "`fit`")
+        match = rule_for(questions, match)
+        self._suit(questions)
         if FROM_REVIEW in questions:
             raise InputError(
                 "reviews cover only abstained questions, so they cannot certify; "
@@ -159,14 +179,46 @@ class System:
         self.run = run(questions, self.reader, methods, match=match, cache=cache)
         say(describe_matches(questions, self.run.candidates, match))
         # Fitting can change the names that a run gives to the methods.
-        names = dict(zip(self.run.methods, self.methods, strict=True))
-        stages = {READER: READER} | names if self.maxprob else names
+        names = [READER, *self.run.methods] if self.maxprob else self.run.methods
+        stages = dict(zip(names, self._stages(), strict=True))
         result = self.run.result()
         self.certificate = result.certify(max_risk, level, stages, independent)
         normaliser = questions["normaliser"].iloc[0]
-        self.frozen = Frozen(self.settings(), no_answer, normaliser)
+        passages = inputs.has_passages(questions)
+        self.frozen = Frozen(self.settings(), no_answer, normaliser, passages)
+        if inputs.reads_log(self.reader, methods):
+            log = log_of(questions)
+            self.frozen = replace(
+                self.frozen, abstain=log.abstain, no_answer_text=log.no_answer_text
+            )
         say(repr(self.certificate))
         return self
+
+    def _suit(self, questions: pd.DataFrame) -> None:
+        """Settle what depends on the labels, and refuse stages that they cannot prove."""
+        if isinstance(self.reader, SavedReader):
+            self.reader = inputs.settled(self._reader_as_given, questions)
+        if self._has_default_methods and not inputs.has_passages(questions):
+            self.methods = by_label(inputs.default_methods(self.reader, ()))
+        for method in self.methods.values():
+            if isinstance(method, Cascade) and method.model == SAVED:
+                models = log_of(questions).models
+                if len(models) == 1 and models[0]:  # so a later log must name it too
+                    method.model = f"{SAVED}:{models[0]}"
+        inputs.check_stages(questions, self.reader, self.methods.values())
+        if not self.maxprob and inputs.later_stages(self.reader, {}):
+            raise InputError(
+                f"each of a log's models is a stage, so {argument('maxprob')} cannot "
+                f"be off; read one model alone as {SAVED}:MODEL"
+            )
+        refuse_gaps(inputs.gaps_in(questions, self.reader))
+
+    def _stages(self) -> dict[str, Method | None]:
+        """By name, in order. The reader's own stage has no method."""
+        stages: dict[str, Method | None] = {}
+        if self.maxprob:
+            stages[inputs.first_stage(self.reader)] = None
+        return stages | inputs.later_stages(self.reader, self.methods)
 
     def _refit(self, fitting: pd.DataFrame, no_answer: bool, match: Match) -> None:
         learners = [each for each in self.methods.values() if hasattr(each, "fit")]
@@ -205,10 +257,26 @@ class System:
     def _decide(
         self, questions: pd.DataFrame, candidates: pd.DataFrame
     ) -> pd.DataFrame:
-        stages: dict[str, Method | None] = {READER: None} if self.maxprob else {}
-        stages |= self.methods
         thresholds = self.certified().thresholds
-        return decide(questions, candidates, self.reader, stages, thresholds)
+        return decide(questions, candidates, self.reader, self._stages(), thresholds)
+
+    def load_questions(self, source: Any, **options: Any) -> pd.DataFrame:
+        """Read new questions, or a new log, in the way that the labels were read.
+
+        `answer` calls this itself, so it is needed only for its options.
+
+        Args:
+            source: Anything that `load` takes; or a log, if the labels were one.
+            options: `columns`, `encoding` and `no_answer_text`, as in `load`.
+
+        Returns:
+            The table to pass to `answer`.
+
+        Raises:
+            InputError: They differ from the labels in a way that voids the promise.
+        """
+        _, frozen = self._promise()
+        return new_questions(source, self.reader, self.methods, frozen, **options)
 
     def answer(
         self, questions: Any, options: int = 3, cache: Path | None = None
@@ -216,12 +284,14 @@ class System:
         """Answer new questions, and make a sheet on which people can review the rest.
 
         Args:
-            questions: Anything that `load` takes. Labels are not needed.
+            questions: Anything that `load` takes; or a log, if the labels were one.
+                Labels are not needed.
             options: How many answers an abstained row offers to a person.
             cache: A folder for finished chunks, so that the same call resumes.
 
         Returns:
-            Every input row, in order, with its own columns and these:
+            Every input row, in order, with its own columns and these. Rows that are
+            one question's passages, or a log's rows of one id, become one row.
 
             - `answer`; empty unless `status` is "answered".
             - `status`: "answered", "no_answer" or "abstained".
@@ -229,13 +299,33 @@ class System:
             - `confidence`: that stage's, from 0 to 1; for an abstention, the first's.
             - `option_1`, `sentence_1` and so on: what an abstention offers.
             - `choice`, `typed_answer`: empty, for a person to fill in.
+            - `cost`, from a log or a server: of every stage that was asked.
+            - `source` and `sentence`, if there are several passages: the number, from
+              1, of the one that holds the answer, and its sentence there. Each option
+              has its own in `source_1` and so on.
         """
-        certificate, frozen = self._promise()
+        self._promise()
         if options < 0:
             raise InputError(f"{argument('options')} cannot be {options}")
-        rows = load(questions, keep_rows=True, normaliser=frozen.normaliser)
+        rows = self.load_questions(questions)
         distinct = rows.drop_duplicates("id")
+        if isinstance(self.reader, SavedReader):  # look-ups, which chunks would slow
+            decisions = self._decide(distinct, self.reader.read(distinct))
+            candidates = self.reader.every_answer(distinct)
+        else:
+            candidates, decisions = self._in_chunks(distinct, cache)
 
+        decided = decisions[["id", *DECISION]].itertuples(index=False)
+        by_id = {row[0]: row[1:] for row in decided}
+        extra = extra_columns(distinct, decisions, candidates, options)
+        rows = with_extra(rows.drop(columns=LOG, errors="ignore"), extra)
+        return answer_sheet(rows, by_id, candidates, options)
+
+    def _in_chunks(
+        self, distinct: pd.DataFrame, cache: Path | None
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The candidates and the decisions, resumable through `cache`."""
+        certificate, frozen = self._promise()
         methods = self.methods.values()
         if self.reader.revision is None:
             cache = None  # we could not tell if a user's own reader had changed
@@ -253,24 +343,28 @@ class System:
         setup = [*setup, certificate.thresholds]
         deciding = partial(self._decide, candidates=candidates)
         decisions, _ = in_chunks(deciding, distinct, cache, setup, "Deciding")
-        decided = {row[0]: row[1:] for row in decisions.itertuples(index=False)}
-        return answer_sheet(rows, decided, candidates, options)
+        return candidates, decisions
 
-    def ask(self, question: str, context: str) -> pd.Series:
+    def ask(self, question: str, context: str | Sequence[str] = "") -> pd.Series:
         """Answer one question.
 
         Args:
             question: What is asked.
-            context: The passage in which to look.
+            context: The passage in which to look, or a list of them.
 
         Returns:
-            Its `answer`, `status`, `stage` and `confidence`, as in `answer`.
+            Its `answer`, `status`, `stage` and `confidence`, with any `cost`, `source`
+            and `sentence`, as in `answer`.
         """
         _, frozen = self._promise()
+        if inputs.reads_log(self.reader, self.methods.values()):
+            raise InputError("this system replays logs, so give a log to `answer`")
         record = {"id": "1", "question": question, "context": context}
-        asked = load([record], normaliser=frozen.normaliser)
+        asked = self.load_questions([record])
         candidates = self.reader.read(asked, no_answer=frozen.no_answer)
-        return self._decide(asked, candidates).iloc[0].drop("id").rename(None)
+        decisions = self._decide(asked, candidates)
+        extra = extra_columns(asked, decisions, candidates, options=0)
+        return decisions[DECISION].join(extra.reset_index(drop=True)).iloc[0].rename(None)
 
     def save(self, folder: str | Path) -> None:
         """Write the system, with its certificate in words and as a plot.
@@ -302,10 +396,10 @@ class System:
             InputError: The folder was edited, or one of its models has changed.
         """
         saved = system_folder.read(Path(folder), device)
-        system = cls(saved.reader, saved.methods.values(), saved.maxprob)
+        system = cls(saved.reader, saved.methods.values(), saved.frozen.settings.maxprob)
         system.methods = saved.methods  # under the names that were certified
         system.certificate = saved.certificate
-        system.frozen = Frozen(system.settings(), saved.no_answer, saved.normaliser)
+        system.frozen = replace(saved.frozen, settings=system.settings())
         return system
 
 
@@ -337,7 +431,11 @@ def _usable_reviews(
 ) -> pd.DataFrame:
     """The reviews that would not leak what is to be certified."""
     require_labels(reviews, "fitting")
-    leaks = reviews["context"].isin(certifying["context"])
+    seen = set()
+    for context, question in certifying[["context", "question"]].to_numpy():
+        seen.update(wordings(context, question))
+    own = map(wordings, reviews["context"], reviews["question"])
+    leaks = pd.Series([not seen.isdisjoint(each) for each in own], reviews.index, bool)
     if independent:
         leaks &= reviews["question"].isin(certifying["question"])
     usable = reviews[~leaks]

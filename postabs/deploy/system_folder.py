@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from postabs.data.text import format_1_normaliser
-from postabs.deploy.frozen import Frozen
+from postabs.deploy.frozen import Frozen, Settings
 from postabs.errors import InputError
 from postabs.evaluation.certificate import SPANS, Certificate
 from postabs.io.model_setup import setup_checksum
@@ -32,7 +32,10 @@ from postabs.methods.learned.base import Learned
 from postabs.methods.naming import BUILT_IN, import_name, settings_of
 from postabs.methods.provenance import HasModel, provenance_of
 from postabs.methods.registry import make_method
+from postabs.models.any_reader import can_be_remade, remake_reader
 from postabs.models.base_reader import BaseReader
+from postabs.models.reader_kinds import is_users_class, kind_of
+from postabs.models.saved import is_saved
 
 _SEALED = {
     1: ("frozen", "stages", "certificate"),
@@ -47,9 +50,7 @@ class Saved:
 
     reader: BaseReader
     methods: dict[str, Method]
-    maxprob: bool
-    no_answer: bool
-    normaliser: str
+    frozen: Frozen
     certificate: Certificate
 
 
@@ -74,6 +75,8 @@ def setups(reader: BaseReader, methods: dict[str, Method]) -> dict[str, str | No
     """
     found: dict[str, str | None] = {}
     models = {"the reader": reader.settings["name"]}
+    if is_users_class(models["the reader"]):
+        found["the code of the reader"] = reader.setup
     for name, method in methods.items():
         if import_name(method) not in BUILT_IN:
             found[f"the code of {name}"] = _code_checksum(method)
@@ -82,6 +85,8 @@ def setups(reader: BaseReader, methods: dict[str, Method]) -> dict[str, str | No
             found[f"the list of features of {name}"] = fingerprint(inputs)
         elif isinstance(method, HasModel):
             models[name] = method.model
+            if is_users_class(method.model):
+                found[f"the code of the reader of {name}"] = method.provenance().setup
     for name, model in models.items():
         if is_local(model):
             found[f"the config or tokenizer of {name}"] = setup_checksum(Path(model))
@@ -121,10 +126,15 @@ def write(
     certificate: Certificate,
 ) -> None:
     """Write a certified system in the newest format."""
-    if reader.revision is None:
+    if not can_be_remade(reader):
         raise InputError(
-            f"{reader.name}: only a system with a postabs.Reader can be saved"
+            f"{reader.name}: an object cannot be saved; put its class in a module, and "
+            "give the reader as 'module:Class'"
         )
+    try:
+        json.dumps(reader.settings)
+    except TypeError as error:
+        raise InputError(f"{reader.name}: cannot be saved ({error})") from None
     stages = {}
     for name, method in methods.items():
         _check_storable(name, method)
@@ -150,8 +160,11 @@ def _check_seal(folder: Path, manifest: dict[str, Any]) -> None:
     table = manifest["certificate"]["stages"]
     rows = zip(table["kind"], table["stage"], strict=True)
     certified = [stage for kind, stage in rows if kind == SPANS]
-    if manifest["frozen"]["settings"]["maxprob"]:
-        certified = certified[1:]
+    settings = manifest["frozen"]["settings"]
+    if settings["maxprob"]:  # a log's reader is a stage for each of its models
+        is_log = is_saved(settings["reader"]["name"])
+        own = len(settings["reader"]["models"]) if is_log else 1
+        certified = certified[own:]
     if fingerprint(sealed) != manifest["seal"] or list(manifest["stages"]) != certified:
         raise InputError(
             f"{folder / MANIFEST}: was edited, so its thresholds no longer hold; "
@@ -187,7 +200,23 @@ def _open_stage(
         method.model = str((folder / f"stage-{number}").resolve())
     elif isinstance(method, HasModel):
         method.model = _located(method.model, folder, [revision])
+        _check_reads_questions(method.model, folder)
     return method
+
+
+def _check_reads_questions(name: str, folder: Path) -> None:
+    """A folder may name any class, and that of a file has a `read` too."""
+    if not is_users_class(name):
+        return
+    read = vars(kind_of(name)).get("read") or getattr(kind_of(name), "read", None)
+    if inspect.isfunction(read):
+        try:
+            inspect.signature(read).bind("self")
+        except TypeError:
+            return  # it wants the questions, as a reader does
+    elif isinstance(read, staticmethod | classmethod):
+        return
+    raise InputError(f"{folder}: '{name}' is no reader, whose `read` takes questions")
 
 
 def _changed(folder: Path, what: str) -> InputError:
@@ -196,8 +225,6 @@ def _changed(folder: Path, what: str) -> InputError:
 
 def read(folder: Path, device: str | None) -> Saved:
     """Open a system of any format, unless it or one of its models has changed."""
-    from postabs.models.reader import Reader
-
     manifest = read_manifest(folder, "system")
     with using_manifest(folder):
         _check_seal(folder, manifest)
@@ -205,7 +232,8 @@ def read(folder: Path, device: str | None) -> Saved:
     settings = frozen["settings"]
 
     name = _located(settings["reader"]["name"], folder, [settings["revision"]])
-    reader = Reader(**settings["reader"] | {"name": name}, device=device)
+    _check_reads_questions(name, folder)
+    reader = remake_reader(settings["reader"] | {"name": name}, device)
     if reader.revision != settings["revision"]:
         raise _changed(folder, f"the model of {reader.name}")
     methods = {}
@@ -222,11 +250,13 @@ def read(folder: Path, device: str | None) -> Saved:
             certified = manifest["setups"].get(what)
             if checksum and certified and checksum != certified:
                 raise _changed(folder, what)
-    return Saved(
-        reader=reader,
-        methods=methods,
-        maxprob=settings["maxprob"],
+    as_certified = Frozen(
+        settings=Settings(**settings),
         no_answer=frozen["no_answer"],
         normaliser=normaliser,
-        certificate=Certificate.from_json(manifest["certificate"]),
+        passages=frozen.get("passages", True),
+        abstain=tuple(frozen.get("abstain", ())),
+        no_answer_text=frozen.get("no_answer_text"),
     )
+    certificate = Certificate.from_json(manifest["certificate"])
+    return Saved(reader, methods, as_certified, certificate)

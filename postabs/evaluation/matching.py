@@ -6,12 +6,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from postabs.data.questions import require_labels
+from postabs.data.passages import split_passages
+from postabs.data.questions import is_judged, require_labels
 from postabs.data.text import NORMALISERS, NOTHING_KEY, tokens
 from postabs.errors import InputError, argument
+from postabs.evaluation.judge import Judge
 
 Rule = Callable[[str, Sequence[str]], bool]  # (answer, gold answers) -> is it right?
-Match = str | Rule
+Match = str | Callable[..., bool]
+JUDGE = "judge"  # the rule of a log that has a `correct` column
 
 _SPARE_WORDS = 2  # lets "Dr Martin Luther King" contain "King"
 _STRICT = "case and sentence punctuation are ignored; signs and decimals count"
@@ -81,8 +84,25 @@ def named_rule(match: str) -> Rule:
 
 def check_match(match: Match) -> None:
     """Refuse a misspelt rule before any slow work."""
-    if not callable(match):
+    if callable(match):
+        Judge(match)
+    elif match != JUDGE:
         named_rule(match)
+
+
+def rule_for(questions: pd.DataFrame, match: Match) -> Match:
+    """The rule that grades these questions. A function is made to remember verdicts."""
+    if is_judged(questions):
+        if match not in ("exact", JUDGE):
+            raise InputError(
+                f"either the log's `correct` column or {argument('match')} "
+                f"{rule_name(match)} could grade the answers; leave the rule out, or "
+                f"give gold answers and {argument('columns')} correct="
+            )
+        return JUDGE
+    if callable(match) and not isinstance(match, Judge):
+        return Judge(match)
+    return match
 
 
 def rule_name(match: Match) -> str:
@@ -95,6 +115,8 @@ def rule_name(match: Match) -> str:
 
 def describe_rule(questions: pd.DataFrame, match: Match = "exact") -> str:
     """The line in which a command says how it grades these questions."""
+    if is_judged(questions):
+        return "Grading rule: the judge's verdicts, in the log's `correct` column."
     if callable(match):
         return f"Grading rule: {rule_name(match)}, on the texts as written."
     normalisers = [
@@ -123,9 +145,32 @@ def _question_rows(questions: pd.DataFrame, answers: pd.DataFrame) -> list[int]:
         ) from None
 
 
-def _is_passage(text: str, passage: str, normalise: Callable[[str], str]) -> bool:
+def _is_passage(text: str, context: str, normalise: Callable[[str], str]) -> bool:
     # The lengths come first, to spare long passages the normalising.
-    return len(passage) <= 2 * len(text) and normalise(passage) == normalise(text)
+    return any(
+        len(passage) <= 2 * len(text) and normalise(passage) == normalise(text)
+        for passage in split_passages(context)
+    )
+
+
+def _is_found(answers: pd.DataFrame) -> np.ndarray:
+    """For each row, whether it holds an answer at all, even the answer "none"."""
+    if "answer_key" not in answers:
+        return np.ones(len(answers), bool)
+    return answers["answer_key"].ne(NOTHING_KEY).to_numpy()
+
+
+def _as_judged(answers: pd.DataFrame) -> pd.DataFrame:
+    """The answers with the verdicts that they came with. There is no gold for an F1."""
+    verdicts = answers.get("correct", pd.Series(pd.NA, answers.index))
+    verdicts = verdicts.astype("boolean").mask(~_is_found(answers), False)
+    if verdicts.isna().any():
+        row = answers[verdicts.isna()].iloc[0]
+        raise InputError(
+            f"the log has no verdict on an answer that a stage gives for id "
+            f"'{row['id']}'; fill in `correct` for it, or grade by gold answers"
+        )
+    return answers.assign(correct=verdicts.astype(bool), f1=np.nan)
 
 
 def grade(
@@ -139,8 +184,10 @@ def grade(
         answers: A table with `id` and `text`. The empty text is "no answer", which
             is right exactly when the question has no gold answer.
         match: "exact", "contains", "f1:CUTOFF", or a function `(answer, golds)` that
-            returns whether the answer is right. A function gets the texts as they
-            were written, and is not asked about "no answer".
+            returns whether the answer is right. It may also take `question` and
+            `passage`. It gets the texts as they were written, once for each distinct
+            answer, and is not asked about "no answer". A log's `correct` column takes
+            the place of any rule.
 
     Returns:
         `answers` with two more columns: `correct` (true or false, under `match`) and
@@ -153,32 +200,34 @@ def grade(
         >>> graded = grade(questions, reader.read(questions), "f1:0.8")
         >>> graded.query("rank == 1")["correct"].mean()
     """
+    match = rule_for(questions, match)
+    if match == JUDGE:
+        return _as_judged(answers)
     require_labels(questions, "grading")
     rule = _exact if callable(match) else named_rule(match)
     written = questions["answers"].tolist()
     normalisers = [NORMALISERS[name] for name in questions["normaliser"].tolist()]
     golds = list(map(normalised_golds, written, normalisers))
-    passages = []
-    if match == "contains" and "context" in questions:
-        passages = questions["context"].tolist()
+    blank = pd.Series("", questions.index)
+    asked = questions.get("question", blank).tolist()
+    passages = questions.get("context", blank).tolist()
+    found = _is_found(answers)  # [answers]
 
     correct = []
     f1 = []
     rows = _question_rows(questions, answers)
-    for row, text in zip(rows, answers["text"].tolist(), strict=True):
+    for row, text, is_found in zip(rows, answers["text"].tolist(), found, strict=True):
         answer = normalisers[row](text)
         f1.append(best_f1(answer, golds[row]))
-        if callable(match) and text and len(written[row]):
-            correct.append(bool(match(text, written[row])))
-        elif passages and _is_passage(text, passages[row], normalisers[row]):
+        if callable(match) and is_found and text and len(written[row]):
+            about = {"question": asked[row], "context": passages[row]}
+            correct.append(match(text, written[row], **about))
+        elif match == "contains" and _is_passage(text, passages[row], normalisers[row]):
             # However short a passage is, repeating it does not pick the answer out.
             correct.append(_exact(answer, golds[row]))
         else:
             correct.append(rule(answer, golds[row]))
 
-    found = np.ones(len(answers), bool)  # [answers]
-    if "answer_key" in answers:
-        found = answers["answer_key"].ne(NOTHING_KEY).to_numpy()
     return answers.assign(
         correct=np.array(correct, bool) & found, f1=np.array(f1, float) * found
     )

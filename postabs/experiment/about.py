@@ -117,6 +117,7 @@ class About:
         reader: The reader.
         methods: Each method, by its label.
         order: The run's place among those of a study.
+        gaps: For each stage whose model lacks rows in a log, how many it lacks.
     """
 
     data: DataFacts
@@ -125,6 +126,7 @@ class About:
     reader: ReaderFacts
     methods: dict[str, MethodFacts] = field(default_factory=dict)
     order: int = 0
+    gaps: dict[str, int] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         """As the manifest holds it."""
@@ -135,6 +137,7 @@ class About:
             "reader": self.reader.to_json(),
             "methods": {name: facts.to_json() for name, facts in self.methods.items()},
             "order": self.order,
+            "gaps": self.gaps,
         }
 
     @classmethod
@@ -150,4 +153,5 @@ class About:
             reader=ReaderFacts.from_json(stored["reader"]),
             methods=methods,
             order=stored.get("order", 0),
+            gaps=dict(stored.get("gaps", {})),
         )

@@ -8,6 +8,7 @@ import pandas as pd
 from postabs.data.text import NOTHING_KEY
 from postabs.errors import InputError
 from postabs.evaluation.selective import Stage
+from postabs.experiment.prices import paid_in
 from postabs.models.candidates import check_numbers
 
 READER = "reader"  # the first stage, and the baseline
@@ -33,6 +34,8 @@ def _aligned(table: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
     blanks: dict[str, Any] = dict(_UNANSWERED)
     if "text" in table:
         blanks["text"] = ""
+    if "cost" in table and table["cost"].notna().any():
+        blanks["cost"] = 0.0
     rows = pd.Index(table["id"]).get_indexer(ids)  # -1 where there is none
     columns = dict(blanks)
     for name, blank in blanks.items():
@@ -56,6 +59,8 @@ class Answers:
         self.match = match
         self.answers: dict[str, pd.DataFrame] = {}
         self.human: set[str] = set()
+        self.gaps: dict[str, int] = {}
+        self.notes: list[str] = []
         top = candidates[candidates["rank"] == 1]
         self._add(READER, top.assign(confidence=top["probability"]))
         if attempts is not None:
@@ -65,6 +70,8 @@ class Answers:
 
     def _add(self, name: str, rows: pd.DataFrame) -> None:
         check_numbers(rows, "confidence", name)
+        if "correct" not in rows:
+            raise InputError(f"{name}: its answers are not graded; call `evaluate`")
         if stage_name(name) in self.answers or not rows["id"].is_unique:
             raise InputError(
                 f"{name}: answers a question twice; give each method's attempts a "
@@ -93,7 +100,8 @@ class Answers:
 
         Returns:
             By id: `confidence`, `correct`, `f1` (0 to 1), `answer_key`, `work`
-            (billions of multiply-adds) and, if the run has it, `text`.
+            (billions of multiply-adds) and, if the run has them, `text` and `cost` (a
+            server's tokens; or a log's amounts, which are its `work` too).
         """
         name = self._name(method)
         if name not in self.answers:
@@ -152,5 +160,9 @@ class Answers:
         """Each question's part in a stage's cost, where reading them all once is 1."""
         if name == READER:
             return np.zeros(len(self.questions))
-        one_pass = self[READER]["work"].sum() or np.nan
-        return self[name]["work"].to_numpy() / one_pass
+        unit = paid_in(self[READER])
+        if not unit or paid_in(self[name]) not in (unit, []):
+            return np.full(len(self.questions), np.nan)  # unknown, which is not free
+        if unit[-1] not in self[name]:
+            return np.zeros(len(self.questions))
+        return self[name][unit[-1]].to_numpy() / self[READER][unit[-1]].sum()

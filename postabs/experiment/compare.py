@@ -4,22 +4,18 @@ import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from postabs.data.predictions import (
-    load_outputs,
-    refuse_gold_as_outputs,
-    with_no_answer,
-)
-from postabs.data.questions import load, require_labels
-from postabs.data.text import NOTHING_KEY, answer_key
+from postabs.data.log import Log
+from postabs.data.outputs import read_outputs
+from postabs.data.questions import LOG, load, require_labels
 from postabs.errors import InputError
 from postabs.evaluation.matching import Match
-from postabs.experiment.result import Result, evaluate
+from postabs.experiment.answers import READER, stage_name
+from postabs.experiment.result import Result
+from postabs.experiment.runs import run
 from postabs.io.layout import source_name
-
-_ATTEMPT_COLUMNS = ["id", "text", "confidence", "answer_key"]
+from postabs.models.saved import SavedReader
 
 
 def evaluate_outputs(
@@ -40,9 +36,10 @@ def evaluate_outputs(
             To name their columns or their `no_answer_text`, pass
             `load(..., need_context=False)`. That text is then "no answer" in the
             outputs too.
-        outputs: A file or DataFrame of `id`, `answer` and `confidence` (from 0 to 1).
-            It is the first stage. An empty answer with a confidence is "no answer",
-            and a question with no row is unanswered.
+        outputs: A file or DataFrame of `id`, `answer`, and `confidence` (from 0 to 1)
+            or `logprob`; or a sheet from `System.answer`. It is the first stage. An
+            empty answer with a confidence is "no answer", and a question with no row
+            is unanswered.
         second: Such a table of second attempts, or several in a dict by name. They
             may cover any of the ids.
         abstain: Answers that mean "I don't know".
@@ -66,48 +63,39 @@ def evaluate_outputs(
         questions, need_context=False, normaliser=normaliser, encoding=encoding
     )
     require_labels(questions, "grading")
-
-    def read(source: Any) -> pd.DataFrame:
-        table = load_outputs(source, abstain, columns, encoding)
-        return _keyed(table, questions, source_name(source))
-
-    first = read(outputs)
-    _report_unanswered(questions, first)
-    candidates = first[_ATTEMPT_COLUMNS].assign(rank=1, probability=first["confidence"])
-
     if second is None:
         second = {}
     elif not isinstance(second, Mapping):
         second = {"second": second}
-    attempts = [
-        read(source)[_ATTEMPT_COLUMNS].assign(method=name)
-        for name, source in second.items()
-    ]
+    if READER in map(stage_name, second):
+        raise InputError(f"'{READER}' is the first stage; give the second another name")
 
-    known = {*questions.columns, *_ATTEMPT_COLUMNS}
-    others = [name for name in first if name not in known]
-    widened = questions.merge(first[["id", *others]], "left", "id")
-    return evaluate(widened, candidates, attempts or None, match)
+    # The tables become one log, in which each is a model.
+    sources = {READER: outputs, **second}
+    tables = []
+    for name, source in sources.items():
+        rows, others = read_outputs(source, questions, abstain, columns, encoding)
+        tables.append(rows.assign(model=name))
+        if name == READER:
+            _report_unanswered(questions, rows)
+            further = others.drop(columns=list(questions), errors="ignore")
+    log = Log(source_name(outputs), pd.concat(tables, ignore_index=True))
+    asked = questions.assign(**{LOG: log.filled(questions["id"], sources)})
+
+    result = run(asked, SavedReader(models=list(sources)), match=match).result()
+    result.questions = result.questions.join(further)
+    for name, rows in zip(second, tables[1:], strict=True):
+        if len(rows) < len(questions):
+            result.notes.append(
+                f"{name} has {len(rows)} of the {len(questions)} questions, so the "
+                "promise holds only while it is asked by the same rule."
+            )
+    return result
 
 
-def _keyed(outputs: pd.DataFrame, questions: pd.DataFrame, name: str) -> pd.DataFrame:
-    """The outputs, checked against the questions, with their `answer_key`."""
-    normalisers = outputs["id"].map(questions.set_index("id")["normaliser"])
-    unknown = outputs["id"][normalisers.isna()]
-    if len(unknown):
-        raise InputError(f"{name}: id '{unknown.iloc[0]}' is not among the questions")
-    refuse_gold_as_outputs(questions, outputs, name)
-
-    texts = with_no_answer(questions, outputs["id"].tolist(), outputs["text"].tolist())
-    keys = list(map(answer_key, texts, normalisers.tolist()))
-    return outputs.assign(
-        text=texts, answer_key=np.where(outputs["abstained"], NOTHING_KEY, keys)
-    )
-
-
-def _report_unanswered(questions: pd.DataFrame, outputs: pd.DataFrame) -> None:
-    abstained = outputs["abstained"].sum()
-    missing = len(questions) - len(outputs)
+def _report_unanswered(questions: pd.DataFrame, rows: pd.DataFrame) -> None:
+    abstained = rows["declined"].sum()
+    missing = len(questions) - len(rows)
     if abstained or missing:
         warnings.warn(
             f"Of {len(questions)} questions, {abstained} are abstained and {missing} "

@@ -1,15 +1,44 @@
-"""A method's graded attempts, from evidence that is already graded."""
+"""Grading a run. A judge is slow or paid for, so it sees only answers that matter."""
 
 import pandas as pd
 
 from postabs.data.text import NOTHING_KEY
 from postabs.errors import InputError
-from postabs.evaluation.matching import Match, grade, pick_options
+from postabs.evaluation.matching import JUDGE, Match, grade, pick_options
 from postabs.methods.base import Method
 from postabs.methods.naming import name_of
 from postabs.methods.runner import GRADES, SPAN, conclude
 
 _ANSWER = [*SPAN, "answer_key"]  # what tells one answer from another
+
+
+def graded_candidates(
+    questions: pd.DataFrame, candidates: pd.DataFrame, match: Match
+) -> pd.DataFrame:
+    """The candidates with their grades. A judge's may be missing below the top one."""
+    if match == JUDGE:
+        graded = candidates.assign(f1=float("nan"))
+    elif callable(match):
+        graded = grade(questions, candidates)  # for the F1
+        graded["correct"] = pd.Series(pd.NA, graded.index, "boolean")
+    else:
+        return grade(questions, candidates, match)
+    top = grade(questions, candidates[candidates["rank"] == 1], match)
+    graded.loc[top.index, "correct"] = top["correct"]
+    if graded["correct"].notna().all():
+        return graded.astype({"correct": bool})
+    return graded
+
+
+def graded_evidence(
+    questions: pd.DataFrame, evidence: pd.DataFrame, match: Match
+) -> pd.DataFrame:
+    """A method's evidence, with the grades of any answers in it that cost nothing."""
+    if match == JUDGE and "correct" in evidence:
+        return evidence.assign(f1=float("nan"))
+    if match == JUDGE or callable(match) or "text" not in evidence:
+        return evidence
+    return grade(questions, evidence, match)
 
 
 def graded_attempts(
@@ -21,7 +50,7 @@ def graded_attempts(
 ) -> pd.DataFrame:
     """Let the method choose, and look up each answer's grade, which needs no text.
 
-    Only an answer that is neither a candidate nor in the evidence is graded afresh.
+    Only an answer that has no grade yet is graded afresh.
     """
     attempts = conclude(method, questions, evidence)
     columns = [*_ANSWER, *GRADES]
@@ -38,6 +67,15 @@ def graded_attempts(
                 f"{name_of(method)}: in a run without text, choose must return rows "
                 "of its evidence"
             )
-        graded.loc[is_new, GRADES] = grade(questions, graded[is_new], match)[GRADES]
-    graded = graded.fillna({"correct": False, "f1": 0.0}).astype({"correct": bool})
+        if isinstance(match, str) and match.startswith("function "):
+            raise InputError(
+                f"{name_of(method)}: chooses answers that the {match} never saw; set "
+                "the run's `match` to that function"
+            )
+        fresh = grade(questions, graded[is_new], match)
+        for column in GRADES:
+            graded.loc[is_new, column] = fresh[column]
+    graded["correct"] = graded["correct"].astype("boolean").fillna(False).astype(bool)
+    if match != JUDGE:
+        graded["f1"] = graded["f1"].fillna(0.0)
     return pick_options(graded)

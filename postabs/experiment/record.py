@@ -29,7 +29,8 @@ class Run:
 
     Attributes:
         questions: One row a question.
-        candidates: The reader's top ten, with `correct` and `f1`.
+        candidates: The reader's top ten, with `correct` and `f1`. Under a judge,
+            `correct` may be missing below the top one.
         evidence: What the methods' `score` returned, by name.
         attempts: What the methods chose, with `correct` and `f1`.
         about: What made it: the data, the reader and each method's settings.
@@ -96,7 +97,9 @@ class Run:
         for table in tables:
             questions = questions[questions["id"].isin(table["id"])]
         attempts = pd.concat(tables) if tables else None
-        return Result(questions, self.candidates, attempts, self.about.match)
+        result = Result(questions, self.candidates, attempts, self.about.match)
+        result.gaps = self.about.gaps
+        return result
 
     def choose(self, method: Method) -> pd.DataFrame:
         """Let a method choose from the stored evidence. No model runs.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,14 @@ from postabs.errors import InputError
 from postabs.evaluation import analyses
 from postabs.evaluation.certificate import Certificate, certify
 from postabs.evaluation.intervals import bootstrap
-from postabs.evaluation.matching import Match, grade, pick_options, rule_name
+from postabs.evaluation.matching import (
+    JUDGE,
+    Match,
+    grade,
+    pick_options,
+    rule_for,
+    rule_name,
+)
 from postabs.evaluation.metrics import METRICS, SHOWS, Measured
 from postabs.evaluation.selective import (
     ABSTAINED,
@@ -28,6 +36,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PAPER_THRESHOLDS = (0.2, 0.32, 0.36, 0.48, 0.54, 0.6, 0.68)
+_RELATIVE_TO_JUDGE = (
+    "The promise is relative to the judge that filled in the log's `correct` column: "
+    "it bounds the share of answers that this judge would call wrong."
+)
 Thresholds = Sequence[float] | np.ndarray
 
 
@@ -55,6 +67,8 @@ class Result(Answers):
         questions: The questions, by id.
         methods: The methods' names.
         human: Those that need a person, and so compare only with each other.
+        gaps: For each stage whose model lacks rows in a log, how many it lacks.
+        notes: Sentences that any certificate from these answers must carry.
     """
 
     def __repr__(self) -> str:
@@ -175,6 +189,8 @@ class Result(Answers):
             cost=sum(self._extra_passes(name).sum() for name in names),
         )
         values = {name: metric.measure(measured) for name, metric in METRICS.items()}
+        if self.match == JUDGE:
+            values["f1"] = np.nan  # there are no gold answers to overlap with
         return {**values, SHOWS: self.label(method, before)}
 
     def by(self, column: str, methods: Iterable[str] | None = None) -> pd.DataFrame:
@@ -483,16 +499,33 @@ class Result(Answers):
             stages = [name for name in self.answers if name not in self.human]
         if not isinstance(stages, Mapping):
             stages = {name: stage_name(name) for name in stages}
+        names = set(map(stage_name, stages))
+        refuse_gaps({name: n for name, n in self.gaps.items() if name in names})
         answers = {}
         for name, shown in stages.items():
             cost = np.nan_to_num(self._extra_passes(stage_name(name)))
             answers[shown] = self[name].assign(cost=cost)
         normaliser = None  # a run without text does not hold it
-        if "normaliser" in self.questions:
+        if "normaliser" in self.questions and self.match != JUDGE:
             normaliser = self.questions["normaliser"].iloc[0]
         groups = self.questions["group"]
-        return certify(
+        certificate = certify(
             answers, groups, max_risk, level, self.match, independent, normaliser
+        )
+        notes = [*certificate.notes, *self.notes]
+        if self.match == JUDGE:
+            notes.append(_RELATIVE_TO_JUDGE)
+        return replace(certificate, notes=notes)
+
+
+def refuse_gaps(gaps: Mapping[str, int]) -> None:
+    """A model that saw only some questions may fail on the rest, so proves nothing."""
+    for name, count in gaps.items():
+        raise InputError(
+            f"'{name}' has no row for {count} of the log's questions, so nothing shows "
+            "how it does on such ones, and it cannot be certified. Put every labelled "
+            "question to every model, or read one model alone as saved:MODEL. Where a "
+            "model gave nothing, add a row with neither an answer nor a score"
         )
 
 
@@ -525,6 +558,7 @@ def evaluate(
         >>> postabs.evaluate(questions, candidates, attempts).summary()
     """
     check_probabilities(candidates, "probability", READER)
+    match = rule_for(questions, match)
     top = _graded(questions, candidates[candidates["rank"] == 1], match)
     if attempts is not None:
         if not isinstance(attempts, pd.DataFrame):

@@ -112,5 +112,5 @@ def _with_passages(questions: pd.DataFrame, passages: pd.DataFrame) -> pd.DataFr
     text_of = dict(passages.itertuples(index=False))
     contexts = [text_of[key] for key in questions["passage_id"]]
     questions.insert(2, "context", pd.Series(contexts, dtype=object))
-    questions["answers"] = questions["answers"].map(list)
+    questions["answers"] = questions["answers"].map(list, na_action="ignore")
     return questions

@@ -1,5 +1,6 @@
 """`run`: read the questions, score them with each method, and grade everything."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -8,13 +9,22 @@ from typing import Any
 
 import pandas as pd
 
-from postabs.data.questions import checksum, load, require_labels
-from postabs.evaluation.matching import Match, check_match, grade, rule_name
+from postabs.data.log import log_of
+from postabs.data.questions import LOG, checksum, require_labels, sample
+from postabs.evaluation.matching import Match, check_match, rule_for, rule_name
+from postabs.experiment import inputs
 from postabs.experiment.about import About, DataFacts, MethodFacts, ReaderFacts
-from postabs.experiment.grading import graded_attempts
+from postabs.experiment.answers import READER
+from postabs.experiment.grading import (
+    graded_attempts,
+    graded_candidates,
+    graded_evidence,
+)
 from postabs.experiment.record import Run
 from postabs.methods import naming
 from postabs.methods.base import Method
+from postabs.methods.cascade import Cascade
+from postabs.methods.logged import LoggedModel
 from postabs.methods.provenance import provenance_of
 from postabs.methods.registry import by_label
 from postabs.methods.runner import blind, gather
@@ -22,6 +32,7 @@ from postabs.models.any_reader import AnyReader, as_reader
 from postabs.models.base_reader import BaseReader
 from postabs.models.candidates import check_probabilities
 from postabs.models.chunks import in_chunks
+from postabs.models.saved import SavedReader
 
 DEFAULT_METHODS = ("retop", "reranker")
 
@@ -39,10 +50,14 @@ def read(
     questions: pd.DataFrame, reader: BaseReader, cache: Path | None = None
 ) -> tuple[pd.DataFrame, ReaderFacts]:
     """The reader's candidates, resumable through `cache`; and how they were read."""
+    if reader.revision is None:
+        cache = None  # we could not tell if a user's own reader had changed
     no_answer = reader.uses_no_answer(questions)
     settings = reader.settings | {"no_answer": no_answer}
     setup = [settings, reader.revision, reader.setup]
     reading = partial(reader.read, no_answer=no_answer)
+    if isinstance(reader, SavedReader):  # a look-up, which chunks would only slow
+        return reading(questions), ReaderFacts(settings, reader.revision, 0)
     candidates, seconds = in_chunks(reading, questions, cache, setup, "Reading")
     check_probabilities(candidates, "probability", reader.name)
     return candidates, ReaderFacts(settings, reader.revision, seconds)
@@ -52,6 +67,8 @@ def can_be_cached(method: Method) -> bool:
     """Not a user's code, which may have changed since the last call unseen."""
     is_built_in = naming.import_name(method) in naming.BUILT_IN
     takes_a_function = any(map(callable, naming.settings_of(method).values()))
+    if isinstance(method, Cascade) and provenance_of(method).revision is None:
+        return False  # a user's reader, or a log
     return is_built_in and not takes_a_function
 
 
@@ -76,10 +93,31 @@ def _score(
         cache = None
     scoring = partial(gather, method, candidates=candidates, reader=reader)
     title = naming.name_of(method)
-    evidence, seconds = in_chunks(scoring, questions, cache, setup, title)
-    if "text" in evidence:
-        evidence = grade(questions, evidence, match)
-    return _Scored(evidence, questions, seconds)
+    seconds = 0.0
+    if isinstance(method, LoggedModel):
+        evidence = scoring(questions)
+    else:
+        evidence, seconds = in_chunks(scoring, questions, cache, setup, title)
+    return _Scored(graded_evidence(questions, evidence, match), questions, seconds)
+
+
+def without_gaps(
+    questions: pd.DataFrame, reader: BaseReader
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The questions, in whose log a missing row is a declined one; and their counts."""
+    gaps = inputs.gaps_in(questions, reader)
+    if not gaps:
+        return questions, gaps
+    counts = ", ".join(f"{count} of {model}" for model, count in gaps.items())
+    warnings.warn(
+        f"For {len(questions)} questions, the log lacks some rows ({counts}); they "
+        "count as unanswered.",
+        stacklevel=3,
+    )
+    filled = log_of(questions).filled(questions["id"], gaps)
+    first = inputs.first_stage(reader)
+    by_stage = {READER if name == first else name: gaps[name] for name in gaps}
+    return questions.assign(**{LOG: filled}), by_stage
 
 
 def _data_facts(questions: pd.DataFrame) -> DataFacts:
@@ -94,7 +132,7 @@ def _data_facts(questions: pd.DataFrame) -> DataFacts:
 def run(
     questions: Any = "sample",
     reader: AnyReader | str = "mini",
-    methods: Iterable[Method | str] = DEFAULT_METHODS,
+    methods: Iterable[Method | str] | None = None,
     *,
     match: Match = "exact",
     samples: Mapping[str, int] | None = None,
@@ -104,9 +142,11 @@ def run(
     """Read labelled questions, score them with each method, and grade everything.
 
     Args:
-        questions: Anything that `load` takes.
-        reader: A reader, or its name.
-        methods: Methods, or their names, as in "retop,alpha=0.5".
+        questions: Anything that `load` takes; for the reader "saved", a log.
+        reader: A reader, or any name that `as_reader` takes.
+        methods: Methods, or their names, as in "retop,alpha=0.5". By default, retop and
+            reranker; for a language model, retop; and for a log, none. A log's later
+            models are always stages, under their own names.
         match: When an answer is right, as in `evaluate`.
         samples: For slow methods, by name, how many random questions they score.
         seed: For those samples.
@@ -119,19 +159,28 @@ def run(
         >>> postabs.run("sample", "mini", ["retop", "merge"]).result().summary()
     """
     # Whatever can be wrong with the arguments shows before the slow work.
-    questions = load(questions)
+    by_name = by_label(methods or ())
+    questions = inputs.load_for(questions, reader, by_name.values())
     require_labels(questions, "`run`")
     check_match(match)
-    by_name = by_label(methods)
+    match = rule_for(questions, match)
+    model = inputs.settled(as_reader(reader), questions)
+    if methods is None:
+        passages = inputs.has_passages(questions)
+        by_name = by_label(inputs.default_methods(model, DEFAULT_METHODS, passages))
+    by_name = inputs.later_stages(model, by_name)
+    inputs.check_stages(questions, model, by_name.values())
     provenances = {label: provenance_of(method) for label, method in by_name.items()}
-    model = as_reader(reader)
+    questions, gaps = without_gaps(questions, model)
     if model.revision is None:
         cache = None  # we could not tell if a user's own reader had changed
 
     ungraded, reader_facts = read(questions, model, cache)
     about = About(_data_facts(questions), rule_name(match), seed, reader_facts)
-    questions = questions.assign(answerable=questions["answers"].map(len) > 0)
-    candidates = grade(questions, ungraded, match)
+    about.gaps = gaps
+    gold_counts = questions["answers"].map(len, na_action="ignore")
+    questions = questions.assign(answerable=gold_counts != 0)
+    candidates = graded_candidates(questions, ungraded, match)
 
     top_ten = blind(questions, candidates)[1]
     scores = {naming.CANDIDATES: _Scored(top_ten, questions, 0)}
@@ -139,7 +188,7 @@ def run(
     for label, method in by_name.items():
         name = naming.evidence_name(method)
         if name not in scores:
-            asked = load(questions, limit=(samples or {}).get(label), seed=seed)
+            asked = sample(questions, (samples or {}).get(label, len(questions)), seed)
             scores[name] = _score(method, asked, candidates, model, match, cache)
         scored = scores[name]
         chosen = graded_attempts(
@@ -160,4 +209,5 @@ def run(
     if not attempts:
         attempts.append(pd.DataFrame(columns=["id", "method"]))
     all_attempts = pd.concat(attempts, ignore_index=True)
+    questions = questions.drop(columns=LOG, errors="ignore")
     return Run(questions, candidates, evidence, all_attempts, about, match)

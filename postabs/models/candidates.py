@@ -6,6 +6,7 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
+from postabs.data.passages import with_sources
 from postabs.data.text import NULL_KEY, answer_key
 from postabs.errors import InputError
 from postabs.models.quotes import whole_words
@@ -114,4 +115,4 @@ def as_candidates(
 
     question_number = pd.factorize(table["id"])[0]
     order = np.lexsort([table["rank"], question_number])
-    return table.iloc[order].reset_index(drop=True)
+    return with_sources(table.iloc[order].reset_index(drop=True), questions)

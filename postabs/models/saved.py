@@ -9,9 +9,9 @@ import pandas as pd
 
 from postabs.data.log import UNNAMED, Log, log_of
 from postabs.data.passages import with_sources
-from postabs.data.predictions import with_no_answer
 from postabs.data.text import NOTHING_KEY, NULL_KEY, answer_key
 from postabs.errors import InputError
+from postabs.models import reader_kinds
 from postabs.models.base_reader import BaseReader
 from postabs.models.candidates import NO_OFFSET
 from postabs.models.quotes import whole_words
@@ -23,7 +23,7 @@ _TINY = 1e-30  # stands in for 0 under a logarithm
 def is_saved(reader: object) -> bool:
     """Whether this is a `SavedReader`, or the name of one."""
     if isinstance(reader, str):
-        return reader.partition(":")[0] == SAVED
+        return reader_kinds.is_saved(reader)
     return isinstance(reader, SavedReader)
 
 
@@ -89,6 +89,24 @@ class SavedReader(BaseReader):
         """
         return logged_candidates(questions, self.for_log(log_of(questions)).models[0])
 
+    def every_answer(self, questions: pd.DataFrame) -> pd.DataFrame:
+        """Look up what any of the models said, as options for a person.
+
+        Args:
+            questions: As in `read`, but a model may lack rows.
+
+        Returns:
+            The candidates of all the models, the most probable first.
+        """
+        log = log_of(questions)
+        tables = []
+        for model in self.for_log(log).models:
+            lacking = log.lacking(model_in(log, model), questions["id"])
+            if len(lacking) < len(questions):
+                tables.append(logged_candidates(questions.drop(lacking.index), model))
+        pooled = pd.concat(tables, ignore_index=True)
+        return pooled.sort_values("probability", ascending=False, kind="stable")
+
 
 def model_in(log: Log, model: str) -> str:
     """What a log calls a model. One that had no name is a log's only model."""
@@ -138,7 +156,7 @@ def logged_candidates(questions: pd.DataFrame, model: str) -> pd.DataFrame:
     rows = rows.iloc[order].reset_index(drop=True)
     asked = asked[order]
 
-    texts = with_no_answer(questions, rows["id"].tolist(), rows["text"].tolist())
+    texts = rows["text"].tolist()
     normalisers = questions["normaliser"].to_numpy()[asked]
     keys = np.where(
         rows["declined"], NOTHING_KEY, list(map(answer_key, texts, normalisers))
@@ -163,4 +181,5 @@ def logged_candidates(questions: pd.DataFrame, model: str) -> pd.DataFrame:
             "no_answer": NULL_KEY in keys,
         }
     )
-    return with_sources(table.join(rows.filter(["cost", "correct"])), questions)
+    table = table.join(rows.filter(["cost", "correct"]))
+    return with_sources(table, questions)

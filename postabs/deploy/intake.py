@@ -1,0 +1,69 @@
+"""New questions for a certified system, read in the way that its labels were."""
+
+import warnings
+from typing import Any
+
+import pandas as pd
+
+from postabs.data.log import Log, log_of
+from postabs.deploy.frozen import Frozen
+from postabs.errors import InputError, argument
+from postabs.experiment import inputs
+from postabs.methods.base import Method
+from postabs.models.base_reader import BaseReader
+from postabs.models.saved import SavedReader, model_in
+
+
+def new_questions(
+    source: Any,
+    reader: BaseReader,
+    methods: dict[str, Method],
+    frozen: Frozen,
+    **options: Any,
+) -> pd.DataFrame:
+    """Every row to answer. `options` are those of `load`."""
+    is_log = inputs.reads_log(reader, methods.values())
+    if is_log:
+        options["abstain"] = frozen.abstain
+        given = options.get("no_answer_text")
+        options["no_answer_text"] = given or frozen.no_answer_text
+    options |= {"keep_rows": True, "normaliser": frozen.normaliser}
+    rows = inputs.load_for(source, reader, methods.values(), **options)
+
+    if is_log:
+        _check_log(log_of(rows), reader, frozen)
+    only_replays = isinstance(reader, SavedReader) and not methods
+    if not (reader.needs_passage or only_replays):
+        _check_passages(inputs.has_passages(rows), frozen)
+    return rows
+
+
+def _check_log(log: Log, reader: BaseReader, frozen: Frozen) -> None:
+    if (log.abstain, log.no_answer_text) != (frozen.abstain, frozen.no_answer_text):
+        raise InputError(
+            f"{log.name}: was read with another {argument('abstain')} or "
+            f"{argument('no_answer_text')} than the labels; leave them out"
+        )
+    if isinstance(reader, SavedReader):
+        stages = {model_in(log, model) for model in reader.models}
+        unused = [model for model in log.models if model and model not in stages]
+        if unused and stages.intersection(log.models):
+            warnings.warn(
+                f"{log.name}: the rows of {', '.join(unused)} are not used, as the "
+                f"system was certified for {', '.join(reader.models)}.",
+                stacklevel=2,
+            )
+
+
+def _check_passages(has_passages: bool, frozen: Frozen) -> None:
+    """Answering from passages and from memory are two systems."""
+    if frozen.passages and not has_passages:
+        raise InputError(
+            "the system was certified with passages, and these questions have none; "
+            f"name their column with {argument('columns')} context=NAME"
+        )
+    if has_passages and not frozen.passages:
+        raise InputError(
+            "the system was certified without passages, and these questions have them; "
+            f"fit again, or ignore them with {argument('columns')} context="
+        )
