@@ -67,7 +67,8 @@ Columns = Annotated[
     Option(
         "--column",
         help="ROLE=NAME names the question, context, id, answers or group column, or "
-        "a log's answer, confidence, logprob, model, correct or cost. ROLE= ignores it.",
+        "a log's answer, confidence, logprob, model, correct or cost. "
+        "ROLE= ignores it.",
     ),
 ]
 NoAnswerText = Annotated[
@@ -135,7 +136,9 @@ def make_reader(name: str, **options: Any) -> "BaseReader":
     from postabs.models.any_reader import as_reader
 
     defaults = {"precision": "fp32", "max_answer": 30}
-    changed = {key: value for key, value in options.items() if value != defaults.get(key)}
+    changed = {
+        key: value for key, value in options.items() if value != defaults.get(key)
+    }
     return as_reader(name, **changed)
 
 

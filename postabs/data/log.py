@@ -116,7 +116,9 @@ def _call_costs(rows: pd.DataFrame, cells: pd.DataFrame) -> pd.Series:
     return highest.fillna(0) if is_repeated else by_call.transform("sum")
 
 
-def log_from(file: LogFile, layout: Layout, name: str, abstain: Collection[str] | str) -> Log:
+def log_from(
+    file: LogFile, layout: Layout, name: str, abstain: Collection[str] | str
+) -> Log:
     """The log in a file's cells, checked a column at a time."""
     if isinstance(abstain, str):
         abstain = [abstain]

@@ -1,16 +1,14 @@
 """Predictions for SQuAD's official scores: texts by id, and their null scores."""
 
 import math
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from postabs.data.gold import means_no_answer
-from postabs.data.text import normalise_strict
-from postabs.errors import InputError, argument
+from postabs.errors import InputError
 from postabs.io import files
 from postabs.io.cells import answer_text, cell_text
 from postabs.io.layout import (
@@ -19,8 +17,6 @@ from postabs.io.layout import (
     Record,
     file_rows,
     json_rows,
-    source_name,
-    source_rows,
 )
 
 # No name here is one of a gold column, so labels cannot pass for predictions.

@@ -56,6 +56,7 @@ def decide(
     reader: BaseReader,
     stages: Mapping[str, Method | None],
     thresholds: Mapping[str, float],
+    covered: pd.Series,
 ) -> pd.DataFrame:
     """Answer or abstain on each question, as the certificate's test did.
 
@@ -65,6 +66,7 @@ def decide(
         reader: For the methods that need it.
         stages: By name, in order. A first stage of None is the reader itself.
         thresholds: By kind of answer. A kind that has none abstains.
+        covered: For each question, whether the promise is for such a one at all.
 
     Returns:
         For each question: `id, answer, status, stage, confidence, start, end`. An
@@ -87,7 +89,7 @@ def decide(
         _pay(decisions, np.arange(len(first)), first, unit)
 
     for kind, threshold in thresholds.items():
-        waiting = np.flatnonzero(kind_of(first) == kind)  # row numbers
+        waiting = np.flatnonzero(covered & (kind_of(first) == kind))  # row numbers
         for name, method in stages.items():
             if len(waiting) == 0:
                 break

@@ -37,7 +37,7 @@ class Frozen:
         settings: As they were when the thresholds were certified.
         no_answer: Whether "no answer" is among the reader's candidates.
         normaliser: The name of the rule by which two answers are the same.
-        passages: Whether the questions came with passages.
+        passages: Whether "all", "some" or "none" of the labels had a passage.
         abstain: The answers in a log that mean "I don't know".
         no_answer_text: The answer in a log that means "the passage has none".
     """
@@ -45,6 +45,6 @@ class Frozen:
     settings: Settings
     no_answer: bool
     normaliser: str
-    passages: bool = True
+    passages: str = "all"
     abstain: tuple[str, ...] = ()
     no_answer_text: str | None = None

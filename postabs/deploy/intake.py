@@ -11,6 +11,7 @@ from postabs.errors import InputError, argument
 from postabs.experiment import inputs
 from postabs.methods.base import Method
 from postabs.models.base_reader import BaseReader
+from postabs.models.candidates import is_blank
 from postabs.models.saved import SavedReader, model_in
 
 
@@ -32,10 +33,37 @@ def new_questions(
 
     if is_log:
         _check_log(log_of(rows), reader, frozen)
-    only_replays = isinstance(reader, SavedReader) and not methods
-    if not (reader.needs_passage or only_replays):
+    if not (reader.needs_passage or _only_replays(reader, methods)):
         _check_passages(inputs.has_passages(rows), frozen)
     return rows
+
+
+def _only_replays(reader: BaseReader, methods: dict[str, Method]) -> bool:
+    """Then passages are only shown to people, and change no decision."""
+    return isinstance(reader, SavedReader) and not methods
+
+
+def with_passages(questions: pd.DataFrame) -> str:
+    """Whether "all", "some" or "none" of the questions have a passage."""
+    blank = questions["context"].map(is_blank)
+    if blank.all():
+        return "none"
+    return "some" if blank.any() else "all"
+
+
+def covered(
+    questions: pd.DataFrame,
+    reader: BaseReader,
+    methods: dict[str, Method],
+    frozen: Frozen,
+) -> pd.Series:
+    """For each question, whether it may be answered.
+
+    If every label had a passage, nothing is proved of answers from memory.
+    """
+    if frozen.passages != "all" or _only_replays(reader, methods):
+        return pd.Series(True, questions.index)
+    return ~questions["context"].map(is_blank).astype(bool)
 
 
 def _check_log(log: Log, reader: BaseReader, frozen: Frozen) -> None:
@@ -57,12 +85,12 @@ def _check_log(log: Log, reader: BaseReader, frozen: Frozen) -> None:
 
 def _check_passages(has_passages: bool, frozen: Frozen) -> None:
     """Answering from passages and from memory are two systems."""
-    if frozen.passages and not has_passages:
+    if frozen.passages == "all" and not has_passages:
         raise InputError(
             "the system was certified with passages, and these questions have none; "
             f"name their column with {argument('columns')} context=NAME"
         )
-    if has_passages and not frozen.passages:
+    if has_passages and frozen.passages == "none":
         raise InputError(
             "the system was certified without passages, and these questions have them; "
             f"fit again, or ignore them with {argument('columns')} context="

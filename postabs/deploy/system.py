@@ -13,11 +13,10 @@ from postabs.data.groups import wordings
 from postabs.data.log import log_of
 from postabs.data.questions import LOG, require_labels, split_by_group
 from postabs.data.shipped import STRONG_READER
-from postabs.deploy import system_folder
+from postabs.deploy import intake, system_folder
 from postabs.deploy.citing import extra_columns, with_extra
 from postabs.deploy.decide import decide
 from postabs.deploy.frozen import Frozen, Settings
-from postabs.deploy.intake import new_questions
 from postabs.deploy.review import FROM_REVIEW, answer_sheet
 from postabs.deploy.review.columns import DECISION
 from postabs.deploy.survey import describe_labels, describe_matches
@@ -184,7 +183,7 @@ class System:
         result = self.run.result()
         self.certificate = result.certify(max_risk, level, stages, independent)
         normaliser = questions["normaliser"].iloc[0]
-        passages = inputs.has_passages(questions)
+        passages = intake.with_passages(questions)
         self.frozen = Frozen(self.settings(), no_answer, normaliser, passages)
         if inputs.reads_log(self.reader, methods):
             log = log_of(questions)
@@ -195,7 +194,7 @@ class System:
         return self
 
     def _suit(self, questions: pd.DataFrame) -> None:
-        """Settle what depends on the labels, and refuse stages that they cannot prove."""
+        """Settle what depends on the labels, and refuse stages they cannot prove."""
         if isinstance(self.reader, SavedReader):
             self.reader = inputs.settled(self._reader_as_given, questions)
         if self._has_default_methods and not inputs.has_passages(questions):
@@ -257,8 +256,16 @@ class System:
     def _decide(
         self, questions: pd.DataFrame, candidates: pd.DataFrame
     ) -> pd.DataFrame:
-        thresholds = self.certified().thresholds
-        return decide(questions, candidates, self.reader, self._stages(), thresholds)
+        certificate, frozen = self._promise()
+        covered = intake.covered(questions, self.reader, self.methods, frozen)
+        return decide(
+            questions,
+            candidates,
+            self.reader,
+            self._stages(),
+            certificate.thresholds,
+            covered,
+        )
 
     def load_questions(self, source: Any, **options: Any) -> pd.DataFrame:
         """Read new questions, or a new log, in the way that the labels were read.
@@ -276,7 +283,9 @@ class System:
             InputError: They differ from the labels in a way that voids the promise.
         """
         _, frozen = self._promise()
-        return new_questions(source, self.reader, self.methods, frozen, **options)
+        return intake.new_questions(
+            source, self.reader, self.methods, frozen, **options
+        )
 
     def answer(
         self, questions: Any, options: int = 3, cache: Path | None = None
@@ -364,7 +373,9 @@ class System:
         candidates = self.reader.read(asked, no_answer=frozen.no_answer)
         decisions = self._decide(asked, candidates)
         extra = extra_columns(asked, decisions, candidates, options=0)
-        return decisions[DECISION].join(extra.reset_index(drop=True)).iloc[0].rename(None)
+        return (
+            decisions[DECISION].join(extra.reset_index(drop=True)).iloc[0].rename(None)
+        )
 
     def save(self, folder: str | Path) -> None:
         """Write the system, with its certificate in words and as a plot.
@@ -396,7 +407,9 @@ class System:
             InputError: The folder was edited, or one of its models has changed.
         """
         saved = system_folder.read(Path(folder), device)
-        system = cls(saved.reader, saved.methods.values(), saved.frozen.settings.maxprob)
+        system = cls(
+            saved.reader, saved.methods.values(), saved.frozen.settings.maxprob
+        )
         system.methods = saved.methods  # under the names that were certified
         system.certificate = saved.certificate
         system.frozen = replace(saved.frozen, settings=system.settings())

@@ -254,7 +254,7 @@ def read(folder: Path, device: str | None) -> Saved:
         settings=Settings(**settings),
         no_answer=frozen["no_answer"],
         normaliser=normaliser,
-        passages=frozen.get("passages", True),
+        passages=frozen.get("passages", "all"),
         abstain=tuple(frozen.get("abstain", ())),
         no_answer_text=frozen.get("no_answer_text"),
     )

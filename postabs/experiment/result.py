@@ -30,7 +30,7 @@ from postabs.evaluation.selective import (
     total_improvement,
 )
 from postabs.experiment.answers import READER, Answers, stage_name
-from postabs.models.candidates import check_probabilities
+from postabs.models.candidates import as_candidates, check_probabilities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -546,7 +546,7 @@ def evaluate(
 
     Args:
         questions: Labelled questions, from `load`. One with no answer row is abstained.
-        candidates: What `Reader.read` returned.
+        candidates: What any reader's `read` returned.
         attempts: What `Method.attempt` returned, or a list of such tables.
         match: When an answer is right: "exact", "contains", "f1:CUTOFF" or a function.
 
@@ -557,6 +557,8 @@ def evaluate(
         >>> attempts = postabs.Reranker().attempt(questions, candidates)
         >>> postabs.evaluate(questions, candidates, attempts).summary()
     """
+    if "rank" not in candidates or "answer_key" not in candidates:
+        candidates = as_candidates(candidates, questions, READER)  # a user's own rows
     check_probabilities(candidates, "probability", READER)
     match = rule_for(questions, match)
     top = _graded(questions, candidates[candidates["rank"] == 1], match)
