@@ -10,7 +10,7 @@ import nbformat
 import pytest
 from nbval.plugin import IPyNbCell, IPyNbFile
 
-DRAWS = re.compile(r"\bplots\.(?!save\()\w+\(|\.plot\(")
+DRAWS = re.compile(r"\bplots\.(?!save\()\w+\(|\.plot\(|\bExplorer\(")
 SOLUTION = re.compile(r"```python\n(.*?)```", re.DOTALL)
 OWN_PLOT = "import matplotlib.pyplot as plt\nplt.plot([0, 1]);"
 

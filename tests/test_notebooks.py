@@ -9,7 +9,9 @@ import subprocess
 import sys
 import warnings
 from contextlib import redirect_stdout
+from functools import cache
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import matplotlib.pyplot as plt
 import nbformat
@@ -18,6 +20,7 @@ import pytest
 
 import postabs
 from postabs.evaluation.intervals import bootstrap
+from postabs.models.auxiliary import Auxiliary
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 PATHS = {path.name[:2]: path for path in sorted(NOTEBOOKS.glob("[0-9]*.ipynb"))}
@@ -131,7 +134,18 @@ def quick(monkeypatch):
 @pytest.fixture
 def play_on(quick, monkeypatch, record, reader):
     """Plays a notebook with one recorded set, so tables across sets cost little."""
+    results = {}
+    make_result = postabs.Run.result
+
+    def remembered_result(run, *methods):
+        key = (id(run), repr(methods))
+        if key not in results:
+            results[key] = make_result(run, *methods)
+        return results[key]
+
+    monkeypatch.setattr(postabs.Run, "result", remembered_result)
     monkeypatch.setattr(postabs, "Reader", lambda name: reader)
+    monkeypatch.setattr("postabs.models.auxiliary.Auxiliary", cache(Auxiliary))
 
     def call(number, name, **parameters):
         monkeypatch.setattr(postabs, "load_runs", lambda folder: {name: record[name]})
@@ -141,16 +155,25 @@ def play_on(quick, monkeypatch, record, reader):
 
 
 @pytest.mark.parametrize("number", ANALYSES)
-def test_an_analysis_holds_on_every_recorded_set_and_threshold(number, play_on, record):
+def test_an_analysis_holds_on_every_recorded_set_and_threshold(
+    number, play_on, record, monkeypatch
+):
     thresholds = (0, 0.7, 1) if takes(number, "threshold") else (None,)
-    for name in record:
+    # Drawing and solutions take most of the time, so only one set gets them.
+    whole = "SQuAD2" if number == "10" else "DROP"
+    for threshold in thresholds:
+        assert_sound(play_on(number, whole, threshold=threshold))
+
+    monkeypatch.setattr(postabs, "plots", MagicMock())
+    for name in sorted(set(record) - {whole}):
         if (name == "SQuAD2") != (number == "10"):
             lack = "has no unanswerable" if number == "10" else "was not run with"
             with pytest.raises(postabs.InputError, match=f"{name} {lack}"):
                 play_on(number, name)
             continue
         for threshold in thresholds:
-            assert_sound(play_on(number, name, threshold=threshold))
+            text = play_on(number, name, threshold=threshold, with_solutions=False)
+            assert_sound(text)
 
 
 @pytest.mark.parametrize("number", ["02", "07", "08"])
@@ -173,7 +196,7 @@ def test_the_first_notebook_holds_at_any_threshold(threshold, sample):
         ("03", "RACE", {"threshold": 0.5}, "the question gets this answer"),
         ("03", "RACE", {"threshold": 0}, "REToP is never asked"),
         ("08", "SQuAD", {"threshold": 0.7}, "there is nothing to test"),
-        ("08", "RACE", {}, "That could be luck"),
+        ("08", "RelationExtraction", {"threshold": 0.6}, "That could be luck"),
         ("09", "DROP", {}, "no rescued question in common"),
         ("09", "DROP", {"threshold": 1}, "It takes two methods that rescue something"),
     ],
