@@ -5,17 +5,15 @@ import pandas as pd
 
 import postabs
 from postabs.evaluation.intervals import bootstrap
-from postabs.experiment.language_runs import load_language_runs
+from postabs.evaluation.selective import Curve, Stage
 
 SEQUENCE = "sequence probability"
 
 
 def area(answers: pd.DataFrame) -> float:
-    """The mean risk over all coverages. Tied answers share their errors."""
-    wrong = ~answers["correct"]
-    shared = wrong.groupby(answers["confidence"]).transform("mean").to_numpy(float)
-    ranked = shared[np.argsort(-answers["confidence"].to_numpy())]
-    return float(np.mean(ranked.cumsum() / np.arange(1, len(ranked) + 1)))
+    """The mean risk over all coverages."""
+    stage = Stage(answers["confidence"].to_numpy(), answers["correct"].to_numpy())
+    return Curve.of(stage).area()
 
 
 def stages(run: postabs.Run) -> dict[str, pd.DataFrame]:
@@ -51,7 +49,7 @@ def against(
 
 def main() -> None:
     """For each run: exact match, area, REToP's lead, and work in reader's passes."""
-    for name, run in load_language_runs().items():
+    for name, run in postabs.load_language_runs().items():
         answers = stages(run)
         if run.about.data.name == "SQuAD":
             answers |= other_readers(run)

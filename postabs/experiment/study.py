@@ -16,7 +16,6 @@ from postabs.errors import InputError
 from postabs.experiment.language_runs import LANGUAGE_MODELS
 from postabs.experiment.record import Run
 from postabs.experiment.runs import run
-from postabs.models.any_reader import as_reader
 from postabs.models.processes import is_main_process
 
 SQUAD2 = "SQuAD2"
@@ -92,10 +91,9 @@ def record_set(title: str, cache: Path, whole: bool = False) -> Run:
 
 
 def record_language_model(plan: LanguageRun, cache: Path) -> Run:
-    """Run a language model, in bf16. Its sample lies within the cascade's on SQuAD."""
+    """Run a language model. Its sample lies within the cascade's on SQuAD."""
     questions = load(_questions(plan.title), limit=plan.questions)
-    reader = as_reader(plan.model, precision="bf16")
-    return run(questions, reader, plan.methods, cache=cache)
+    return run(questions, plan.model, plan.methods, cache=cache)
 
 
 def record_study(out: Path, cache: Path, whole: bool = False) -> None:
