@@ -1,5 +1,6 @@
 from . import plots as plots
 from . import tables as tables
+from .data.log import load_log as load_log
 from .data.questions import load as load
 from .data.questions import split_by_group as split_by_group
 from .data.shipped import model_folder as model_folder
@@ -51,6 +52,7 @@ from .models.any_reader import as_reader as as_reader
 from .models.generative.local import GenerativeReader as GenerativeReader
 from .models.generative.server import ServerReader as ServerReader
 from .models.reader import Reader as Reader
+from .models.saved import SavedReader as SavedReader
 from .models.training.train_reader import reader_examples as reader_examples
 from .models.training.train_reader import train_reader as train_reader
 from .models.training.train_retop import train_retop as train_retop

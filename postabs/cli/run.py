@@ -20,6 +20,8 @@ def run(
     questions: o.Questions = "sample",
     reader: o.ReaderName = "mini",
     method: o.Methods = None,
+    prompt: o.Prompt = None,
+    abstain: o.Abstain = None,
     limit: o.Limit = None,
     precision: o.Precision = "fp32",
     match: o.MatchRule = "exact",
@@ -33,18 +35,20 @@ def run(
 ) -> None:
     """Compare methods on labelled questions, and write a report.
 
-    The default methods are retop and reranker.
+    The default methods are retop and reranker; for a language model, retop; and for a
+    log, none.
     """
     from postabs.data.questions import require_labels
     from postabs.evaluation.matching import describe_rule
-    from postabs.experiment.runs import DEFAULT_METHODS
-    from postabs.methods.registry import by_label
     from postabs.models.processes import is_main_process
 
     check_output_folder(out, "run")
-    table = o.load_questions(
+    table = o.load_for(
         questions,
+        reader,
+        method,
         column,
+        abstain,
         limit=limit,
         seed=seed,
         no_answer_text=no_answer_text,
@@ -53,11 +57,15 @@ def run(
     )
     require_labels(table, "`run`")
     _warn_of_absent_answers(table)
-    methods = by_label(method or DEFAULT_METHODS).values()
     rule = o.match_rule(match)
-    model = postabs.Reader(
-        reader, precision=precision, max_answer=max_answer, no_answer=no_answer
+    model = o.make_reader(
+        reader,
+        precision=precision,
+        max_answer=max_answer,
+        no_answer=no_answer,
+        prompt=prompt,
     )
+    methods = method or None
     with resumable(out) as cache:
         done = postabs.run(table, model, methods, match=rule, seed=seed, cache=cache)
         if is_main_process():

@@ -48,23 +48,23 @@ def answer(
     encoding: o.Encoding = "utf-8",
 ) -> None:
     """Answer what the certified risk allows, and offer options for the rest."""
+    from postabs.data.questions import LOG
     from postabs.io.sheets import check_fits, check_writable
 
     read_manifest(system, "system")
     check_not_input(out, questions)
     check_writable(out)
-    table = o.load_questions(
+    loaded = postabs.System.load(system)
+    table = loaded.load_questions(
         questions,
-        column,
+        columns=o.column_names(column),
         no_answer_text=no_answer_text,
         encoding=encoding,
-        keep_rows=True,
     )
-    check_fits(out, table.drop(columns="context", errors="ignore"))
+    check_fits(out, table.drop(columns=["context", LOG], errors="ignore"))
     if context:
         _check_passages_fit(out, table)
 
-    loaded = postabs.System.load(system)
     with resumable(out) as cache:
         sheet = loaded.answer(table, options, cache)
         _write(sheet if context else sheet.drop(columns="context"), out)
