@@ -34,6 +34,8 @@ class CannotCertify(Exception):
         reachable_risk: A risk that these labels would certify, from 0 to 1, or None.
         labels_needed: About how many labels would certify the risk that was asked
             for, or None if more are unlikely to help.
+        reach: For some higher risks, the coverage in percent that these labels would
+            certify. It is exploratory.
     """
 
     def __init__(
@@ -41,7 +43,9 @@ class CannotCertify(Exception):
         message: str,
         reachable_risk: float | None = None,
         labels_needed: int | None = None,
+        reach: dict[float, float] | None = None,
     ) -> None:
         super().__init__(message)
         self.reachable_risk = reachable_risk
         self.labels_needed = labels_needed
+        self.reach = reach or {}

@@ -12,7 +12,7 @@ EXAMPLE = re.compile(r"```(python|bash)\n(.*?)```", re.DOTALL)
 
 
 def examples(page):
-    """Python blocks, and blocks of postabs commands. Those in `sh` blocks need a GPU or a download."""
+    """Python and postabs commands. Those in `sh` blocks need a GPU or a download."""
     blocks = EXAMPLE.findall(page.read_text("utf-8"))
     return [
         (language, code)

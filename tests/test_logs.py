@@ -19,7 +19,7 @@ def log_table(questions=200):
     for number in range(questions):
         easy = number % 2 == 0
         hard = number % 10 == 9
-        small = math.log(0.99) if easy else math.log(0.3)
+        small = 0.0 if easy else math.log(0.3)
         large = -math.inf if hard else 0.0
         rows.append((f"q{number}", "small", "a", small, easy, 1))
         rows.append((f"q{number}", "large", "b" if hard else "a", large, not hard, 10))

@@ -114,7 +114,7 @@ def test_robertas_limit_is_512(strong):
 
 
 def test_top_batch_size_and_order_change_nothing(reader, few, candidates, monkeypatch):
-    monkeypatch.setitem(batches._BATCH_TOKENS, "cpu", 1)
+    monkeypatch.setattr(batches, "_CPU_BATCH_TOKENS", 1)
     again = reader.read(few[::-1], top=5).merge(candidates, on=["id", "rank"])
     assert len(again) == 200
     assert again["text_x"].equals(again["text_y"])

@@ -67,7 +67,7 @@ def test_interrupted_training_resumes_to_the_same_weights(
 ):
     settings = {"base": tiny_base, "rank": 4, "epochs": 3, "checkpoint_every": 5}
     postabs.train_reader(load(rows), tmp_path / "whole", **settings)
-    loss, steps = training._span_loss, []
+    loss, steps = training.span_loss, []
 
     def interrupted_once(*arguments, **options):
         steps.append(1)
@@ -75,7 +75,7 @@ def test_interrupted_training_resumes_to_the_same_weights(
             raise KeyboardInterrupt
         return loss(*arguments, **options)
 
-    monkeypatch.setattr(training, "_span_loss", interrupted_once)
+    monkeypatch.setattr(training, "span_loss", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         postabs.train_reader(load(rows), tmp_path / "resumed", **settings)
     assert not (tmp_path / "resumed").exists()

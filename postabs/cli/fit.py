@@ -25,6 +25,17 @@ def fit(
     abstain: o.Abstain = None,
     level: o.Level = 0.95,
     match: o.MatchRule = "exact",
+    budget: Annotated[
+        float | None,
+        Option(help="Cap the mean cost, where 1 is the dearest stage alone."),
+    ] = None,
+    adapt: Annotated[
+        bool,
+        Option(
+            "--adapt",
+            help="Train the reader on a part of the labels, and keep that if it helps.",
+        ),
+    ] = False,
     refit: Annotated[
         bool,
         Option(
@@ -34,7 +45,7 @@ def fit(
     ] = False,
     reviews: Annotated[
         Path | None,
-        Option(help="A reviewed sheet, to fit the methods on. It never certifies."),
+        Option(help="A reviewed sheet, to adapt or refit on. It never certifies."),
     ] = None,
     independent: o.Independent = False,
     maxprob: Annotated[
@@ -50,7 +61,7 @@ def fit(
     encoding: o.Encoding = "utf-8",
     seed: o.Seed = 0,
 ) -> None:
-    """Certify a threshold for the reader and each method.
+    """Plan a system from the reader and the methods, and certify its risk.
 
     The default method is reranker; for a language model, retop; and for a log, none.
     """
@@ -88,6 +99,8 @@ def fit(
             max_risk,
             level,
             match=rule,
+            budget=budget,
+            adapt=adapt,
             refit=refit,
             reviews=reviewed,
             independent=independent,
@@ -95,4 +108,5 @@ def fit(
             cache=cache,
         )
         system.save(out)
-    print(f"Saved, with a plot in certificate.png: {out}")
+    plots = " and ".join(sorted(path.name for path in out.glob("*.png")))
+    print(f"Saved, with {plots}: {out}")

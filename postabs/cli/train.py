@@ -74,7 +74,7 @@ def train(
     seed: o.Seed = 0,
 ) -> None:
     """Train a reader or REToP's model, or fit the reranker or calibrator. Resumable."""
-    from postabs.data.questions import require_labels
+    from postabs.data.questions import is_sheet, require_labels
     from postabs.evaluation.matching import describe_rule
 
     recipe = {
@@ -98,6 +98,10 @@ def train(
         no_answer_text=no_answer_text,
         encoding=encoding,
     )
+    if is_sheet(table):  # the system's own answers in it are no labels
+        reviewed = postabs.Review(questions, encoding).labels()
+        table = postabs.load(reviewed, limit=limit, seed=seed, normaliser=normaliser)
+        print(f"Training on the {len(table)} answers that people gave.")
     require_labels(table, "training")
 
     if what == "reader":

@@ -247,14 +247,19 @@ def is_judged(questions: pd.DataFrame) -> bool:
     return getattr(questions[LOG].iloc[0], "is_judged", False)
 
 
+def is_sheet(questions: pd.DataFrame) -> bool:
+    """Whether the table came from a sheet that `answer` or `review` wrote."""
+    has_decisions = {"status", "stage"} <= set(questions)
+    return has_decisions and questions["status"].isin(STATUSES).all()
+
+
 def require_labels(questions: pd.DataFrame, purpose: str) -> None:
     """Refuse questions that lack gold answers. `purpose` says what needs them."""
     name = questions.attrs.get("name", "questions")
-    has_decisions = {"status", "stage"} <= set(questions)
-    if has_decisions and questions["status"].isin(STATUSES).all():
+    if is_sheet(questions):
         raise InputError(
             f"{name}: holds a system's own answers, which are not labels. Reviews in "
-            "it cover only abstained questions, so they can fit a method "
+            "it cover only abstained questions, so they can train a system "
             f"({argument('reviews')}) but never certify one"
         )
     if is_judged(questions):

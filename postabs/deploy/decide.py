@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from postabs.data.text import NOTHING_KEY
+from postabs.deploy.planning.odds import Said
+from postabs.deploy.planning.plan import Plan
 from postabs.evaluation.certificate import NULLS, SPANS, confidence_as, kind_of
 from postabs.evaluation.selective import ABSTAINED, answering_stage
 from postabs.experiment.prices import paid_in
@@ -40,74 +42,127 @@ def _readers_attempts(
     return pd.DataFrame(columns).reset_index()
 
 
-def _pay(
-    decisions: pd.DataFrame, rows: np.ndarray, tried: pd.DataFrame, unit: list[str]
-) -> None:
-    """Add a stage's cost, if costs are kept. A sum of two units is unknown."""
-    own_unit = paid_in(tried)
-    if "cost" in decisions and "cost" in own_unit:
-        is_alike = not unit or own_unit == unit
-        decisions.loc[rows, "cost"] += tried["cost"].to_numpy() if is_alike else np.nan
+def _passes(confidence: np.ndarray, threshold: float) -> np.ndarray:
+    stage = pd.DataFrame({"confidence": confidence})
+    return answering_stage([stage], threshold) != ABSTAINED
 
 
-def decide(
-    questions: pd.DataFrame,
-    candidates: pd.DataFrame,
-    reader: BaseReader,
-    stages: Mapping[str, Method | None],
-    thresholds: Mapping[str, float],
-    covered: pd.Series,
-) -> pd.DataFrame:
-    """Answer or abstain on each question, as the certificate's test did.
+class Decider:
+    """Answers or abstains on some questions, as the certificate's test did.
 
     Args:
         questions: With distinct ids.
         candidates: The reader's, for at least these questions.
         reader: For the methods that need it.
-        stages: By name, in order. A first stage of None is the reader itself.
-        thresholds: By kind of answer. A kind that has none abstains.
-        covered: For each question, whether the promise is for such a one at all.
+        stages: By name, in order. A stage of None is the reader itself.
 
-    Returns:
-        For each question: `id, answer, status, stage, confidence, start, end`. An
-        abstention has the first stage's confidence. If the reader has a `cost`, so has
-        each decision: that of every stage that was asked.
+    Attributes:
+        decisions: For each question: `id, answer, status, stage, confidence, start,
+            end`. If the reader has a `cost`, so has each decision: that of every stage
+            that was asked.
     """
-    first_name, first_method = next(iter(stages.items()))
-    read = _readers_attempts(questions, candidates)
-    first = read
-    if first_method is not None:
-        first = runner.attempt(first_method, questions, candidates, reader)
-    decisions = first[["id"]].assign(
-        answer="", status="abstained", stage="", confidence=first["confidence"]
-    )
-    decisions[["start", "end"]] = NO_OFFSET
-    unit = paid_in(read)
-    if "cost" in read:
-        decisions["cost"] = read["cost"].astype(float)
-    if first_method is not None:
-        _pay(decisions, np.arange(len(first)), first, unit)
 
-    for kind, threshold in thresholds.items():
-        waiting = np.flatnonzero(covered & (kind_of(first) == kind))  # row numbers
-        for name, method in stages.items():
-            if len(waiting) == 0:
-                break
-            if method is None or name == first_name:
-                tried = first.iloc[waiting]
-            else:
-                asked = questions.iloc[waiting]
-                tried = runner.attempt(method, asked, candidates, reader, threshold)
-                _pay(decisions, waiting, tried, unit)
-            stage = pd.DataFrame({"confidence": confidence_as(kind, tried)})
-            answered = answering_stage([stage], threshold) != ABSTAINED
+    def __init__(
+        self,
+        questions: pd.DataFrame,
+        candidates: pd.DataFrame,
+        reader: BaseReader,
+        stages: Mapping[str, Method | None],
+    ) -> None:
+        self.questions = questions
+        self.candidates = candidates[candidates["id"].isin(questions["id"])]
+        self.reader = reader
+        self.stages = stages
+        self._read = _readers_attempts(questions, self.candidates)
+        self.decisions = self._read[["id"]].assign(
+            answer="", status="abstained", stage="", confidence=0.0
+        )
+        self.decisions[["start", "end"]] = NO_OFFSET
+        if "cost" in self._read:
+            self.decisions["cost"] = self._read["cost"].astype(float)
 
-            rows = waiting[answered]
-            decisions.loc[rows, "answer"] = tried["text"].to_numpy()[answered]
-            for edge in ("start", "end"):
-                decisions.loc[rows, edge] = tried[edge].to_numpy()[answered]
-            decisions.loc[rows, "status"] = _STATUS[kind]
-            decisions.loc[rows, "stage"] = name
-            decisions.loc[rows, "confidence"] = stage["confidence"].to_numpy()[answered]
-            waiting = waiting[~answered]
-    return decisions
+    def by_threshold(
+        self, thresholds: Mapping[str, float], covered: np.ndarray
+    ) -> None:
+        """Let the first stage that exceeds the shared threshold answer.
+
+        An abstention gets the first stage's confidence.
+
+        Args:
+            thresholds: By kind of answer. A kind that has none abstains.
+            covered: For each question, whether the promise is for such a one at all.
+        """
+        first_name = next(iter(self.stages))
+        first = self._ask(first_name, np.arange(len(self.questions)))
+        self.decisions["confidence"] = first["confidence"].to_numpy()
+        for kind, threshold in thresholds.items():
+            waiting = np.flatnonzero(covered & (kind_of(first) == kind))  # row numbers
+            for name in self.stages:
+                if len(waiting) == 0:
+                    break
+                if name == first_name:
+                    tried = first.iloc[waiting]
+                else:
+                    tried = self._ask(name, waiting, threshold)
+                confidence = confidence_as(kind, tried)
+                answered = _passes(confidence, threshold)
+                self._settle(waiting[answered], tried[answered], name, kind)
+                self.decisions.loc[waiting[answered], "confidence"] = confidence[
+                    answered
+                ]
+                waiting = waiting[~answered]
+
+    def by_plan(
+        self, plan: Plan, thresholds: Mapping[str, float], covered: np.ndarray
+    ) -> None:
+        """Follow a plan, and answer where a question stops above the threshold.
+
+        Every question gets the probability that it had where it stopped.
+
+        Args:
+            plan: Its stages are among `stages`.
+            thresholds: As in `by_threshold`.
+            covered: As in `by_threshold`.
+        """
+        attempts = {}
+        candidates = self.candidates if plan.needs_first else None
+
+        def ask(name: str, rows: np.ndarray) -> Said:
+            # At threshold 0 a method skips only the candidates that could not win.
+            attempts[name] = self._ask(name, rows, 0.0).set_axis(rows)
+            return Said.of(attempts[name], candidates)
+
+        stops = plan.follow(ask, len(self.questions))
+        self.decisions["confidence"] = stops.probability
+        for number, (name, tried) in enumerate(attempts.items()):
+            stopped = tried.loc[np.flatnonzero(covered & (stops.step == number))]
+            for kind, threshold in thresholds.items():
+                is_sure = _passes(stops.probability[stopped.index], threshold)
+                answers = stopped[is_sure & (kind_of(stopped) == kind)]
+                self._settle(answers.index.to_numpy(), answers, name, kind)
+
+    def _ask(
+        self, name: str, rows: np.ndarray, threshold: float | None = None
+    ) -> pd.DataFrame:
+        """A stage's attempts at the questions with these numbers, which pay for it."""
+        method = self.stages[name]
+        if method is None:
+            return self._read.iloc[rows]
+        asked = self.questions.iloc[rows]
+        tried = runner.attempt(method, asked, self.candidates, self.reader, threshold)
+        unit = paid_in(self._read)
+        own_unit = paid_in(tried)
+        if "cost" in self.decisions and "cost" in own_unit:
+            is_alike = not unit or own_unit == unit  # a sum of two units is unknown
+            cost = tried["cost"].to_numpy() if is_alike else np.nan
+            self.decisions.loc[rows, "cost"] += cost
+        return tried
+
+    def _settle(
+        self, rows: np.ndarray, answers: pd.DataFrame, name: str, kind: str
+    ) -> None:
+        self.decisions.loc[rows, "answer"] = answers["text"].to_numpy()
+        for edge in ("start", "end"):
+            self.decisions.loc[rows, edge] = answers[edge].to_numpy()
+        self.decisions.loc[rows, "status"] = _STATUS[kind]
+        self.decisions.loc[rows, "stage"] = name

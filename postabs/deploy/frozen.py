@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from postabs.deploy.planning.plan import Plan
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -40,6 +42,7 @@ class Frozen:
         passages: Whether "all", "some" or "none" of the labels had a passage.
         abstain: The answers in a log that mean "I don't know".
         no_answer_text: The answer in a log that means "the passage has none".
+        plan: Where each question stops. Without one, the stages share the threshold.
     """
 
     settings: Settings
@@ -48,3 +51,4 @@ class Frozen:
     passages: str = "all"
     abstain: tuple[str, ...] = ()
     no_answer_text: str | None = None
+    plan: Plan | None = None

@@ -33,12 +33,12 @@ def new_questions(
 
     if is_log:
         _check_log(log_of(rows), reader, frozen)
-    if not (reader.needs_passage or _only_replays(reader, methods)):
+    if not (reader.needs_passage or only_replays(reader, methods)):
         _check_passages(inputs.has_passages(rows), frozen)
     return rows
 
 
-def _only_replays(reader: BaseReader, methods: dict[str, Method]) -> bool:
+def only_replays(reader: BaseReader, methods: dict[str, Method]) -> bool:
     """Then passages are only shown to people, and change no decision."""
     return isinstance(reader, SavedReader) and not methods
 
@@ -61,7 +61,7 @@ def covered(
 
     If every label had a passage, nothing is proved of answers from memory.
     """
-    if frozen.passages != "all" or _only_replays(reader, methods):
+    if frozen.passages != "all" or only_replays(reader, methods):
         return pd.Series(True, questions.index)
     return ~questions["context"].map(is_blank).astype(bool)
 
@@ -74,7 +74,8 @@ def _check_log(log: Log, reader: BaseReader, frozen: Frozen) -> None:
         )
     if isinstance(reader, SavedReader):
         stages = {model_in(log, model) for model in reader.models}
-        unused = [model for model in log.models if model and model not in stages]
+        known = stages.union(frozen.plan.dropped if frozen.plan else ())
+        unused = [model for model in log.models if model and model not in known]
         if unused and stages.intersection(log.models):
             warnings.warn(
                 f"{log.name}: the rows of {', '.join(unused)} are not used, as the "

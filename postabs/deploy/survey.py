@@ -59,7 +59,7 @@ def describe_labels(
     sizes = questions["group"].value_counts()
     facts: dict[str, object] = {
         "questions": len(questions),
-        "groups": f"{len(sizes)} (the largest has {sizes.max()} questions)",
+        "groups": f"{len(sizes)} (the largest holds {sizes.max()})",
     }
     if not is_judged(questions):
         facts |= _gold_facts(questions, reader)
@@ -77,28 +77,50 @@ def _gold_facts(questions: pd.DataFrame, reader: BaseReader) -> dict[str, int]:
         "gold answer not in the passage": len(not_in_passage(questions)),
     }
     if hasattr(reader, "fits") and hasattr(reader, "max_answer"):
-        too_long = sum(not any(map(reader.fits, golds)) for golds in answerable)
         limit = f"the span limit ({reader.max_answer} tokens)"
-        facts[f"gold answer over {limit}"] = too_long
+        facts[f"gold answer over {limit}"] = over_span_limit(questions, reader)
     return facts
+
+
+def over_span_limit(questions: pd.DataFrame, reader: BaseReader) -> int:
+    """How many questions have only gold answers that are too long for the reader."""
+    if not hasattr(reader, "fits"):
+        return 0
+    answerable = [answers for answers in questions["answers"] if len(answers)]
+    return sum(not any(map(reader.fits, golds)) for golds in answerable)
+
+
+def _top_spans(candidates: pd.DataFrame) -> pd.DataFrame:
+    is_span = candidates["answer_key"] != NULL_KEY
+    return candidates[is_span & (candidates["rank"] == 1)]
+
+
+def accuracy_by_rule(
+    questions: pd.DataFrame, candidates: pd.DataFrame, match: Match
+) -> dict[str, float]:
+    """The share of the reader's spans that is right, by the usual rules and ours."""
+    top = _top_spans(candidates)
+    rules = {rule_name(rule): rule for rule in (*_RULES, match)}
+    return {
+        name: grade(questions, top, rule)["correct"].mean()
+        for name, rule in rules.items()
+    }
 
 
 def describe_matches(
     questions: pd.DataFrame, candidates: pd.DataFrame, match: Match
 ) -> str:
     """The accuracy of the reader's spans under each rule, and some near misses."""
-    top = candidates[(candidates["rank"] == 1) & (candidates["answer_key"] != NULL_KEY)]
+    top = _top_spans(candidates)
     if is_judged(questions):
         right = top["correct"].mean()
         return f"The judge calls {right:.1%} of the reader's {len(top)} answers right"
-    rules = {rule_name(rule): rule for rule in (*_RULES, match)}
-    graded = {name: grade(questions, top, rule) for name, rule in rules.items()}
     lines = [f"The reader's {len(top)} span answers are right"]
-    for name, table in graded.items():
+    for name, accuracy in accuracy_by_rule(questions, candidates, match).items():
         mark = " (in use)" if name == rule_name(match) else ""
-        lines.append(f"  {name}: {table['correct'].mean():.1%}{mark}")
+        lines.append(f"  {name}: {accuracy:.1%}{mark}")
 
-    in_use = graded[rule_name(match)]
+    in_use = grade(questions, top, match)
     near_misses = in_use[~in_use["correct"] & (in_use["f1"] > 0)]
     golds = questions.set_index("id")["answers"]
     for row in near_misses.nlargest(_NEAR_MISSES, "probability").itertuples():

@@ -9,14 +9,17 @@ from typing import Any, Self
 
 import pandas as pd
 
-from postabs.data.groups import wordings
 from postabs.data.log import log_of
-from postabs.data.questions import LOG, require_labels, split_by_group
+from postabs.data.questions import LOG, require_labels
 from postabs.data.shipped import STRONG_READER
-from postabs.deploy import intake, system_folder
+from postabs.deploy import intake, learning, system_folder
+from postabs.deploy.advice import with_advice
 from postabs.deploy.citing import extra_columns, with_extra
-from postabs.deploy.decide import decide
+from postabs.deploy.decide import Decider
 from postabs.deploy.frozen import Frozen, Settings
+from postabs.deploy.parts import FEWEST_TO_PLAN, Parts, share_out, with_reviews
+from postabs.deploy.planning.plan import Plan
+from postabs.deploy.proof import Proof
 from postabs.deploy.review import FROM_REVIEW, answer_sheet
 from postabs.deploy.review.columns import DECISION
 from postabs.deploy.survey import describe_labels, describe_matches
@@ -26,8 +29,8 @@ from postabs.evaluation.matching import Match, check_match, describe_rule, rule_
 from postabs.evaluation.threshold_tests import check_promise, fewest_labels, risk_bound
 from postabs.experiment import inputs
 from postabs.experiment.answers import READER
+from postabs.experiment.promise import refuse_gaps
 from postabs.experiment.record import Run
-from postabs.experiment.result import refuse_gaps
 from postabs.experiment.runs import can_be_cached, run
 from postabs.methods.base import Method
 from postabs.methods.cascade import Cascade
@@ -39,6 +42,8 @@ from postabs.models.chunks import in_chunks
 from postabs.models.saved import SAVED, SavedReader
 
 _USUAL_METHODS = ("reranker",)
+_TO_ADAPT = 0.4  # the shares of the labels that train
+_TO_REFIT = 0.5
 
 
 class System:
@@ -85,6 +90,7 @@ class System:
             raise InputError("a system needs the reader's stage or at least one method")
         self.reader = as_reader(reader)
         self._reader_as_given = self.reader
+        self._before_refit: dict[str, Method] = {}
         self.maxprob = maxprob
         self.certificate: Certificate | None = None
         self.run: Run | None = None
@@ -112,6 +118,8 @@ class System:
         level: float = 0.95,
         *,
         match: Match = "exact",
+        budget: float | None = None,
+        adapt: bool = False,
         refit: bool = False,
         reviews: pd.DataFrame | None = None,
         independent: bool = False,
@@ -119,7 +127,10 @@ class System:
         quiet: bool = False,
         cache: Path | None = None,
     ) -> Self:
-        """Find the most lenient threshold whose risk the labels prove.
+        """Plan the system, and find the most lenient threshold that the labels prove.
+
+        With several stages and 400 labels or more, about an eighth of the labels plan
+        which stages are asked, and when. Otherwise the stages share the threshold.
 
         Args:
             labelled: A random sample of the questions to come, with gold answers, as
@@ -127,12 +138,16 @@ class System:
             max_risk: The largest share of answers that may be wrong, such as 0.1.
             level: The chance, over the draw of the labels, that the promise holds.
             match: When an answer is right, as in `evaluate`.
-            refit: Fit the methods that can be fitted on half of the groups, and
-                certify on the other half.
-            reviews: More labels to fit on, from `Review.labels`. They never certify.
+            budget: The most that a question may cost on average, where 1 is the cost
+                of putting every question to the dearest stage alone.
+            adapt: Train an adapter for an extractive reader on 40% of the groups. It
+                is kept if it helps, and saved with the system.
+            refit: Fit the methods that can be fitted on half of the groups.
+            reviews: More labels to adapt or fit on, from `Review.labels`. They never
+                certify, and what they train is kept only if it helps.
             independent: New questions will be on these same documents, so each label
                 counts alone. By default the promise is for new documents.
-            seed: For the halves of `refit`.
+            seed: For sharing out the labels, and for training.
             quiet: Print nothing of the labels or the certificate.
             cache: A folder for finished chunks, so that the same call resumes.
 
@@ -143,58 +158,73 @@ class System:
             CannotCertify: The labels prove no threshold. It says what would help.
         """
 
-        def say(text: str) -> None:
+        def say(text: object) -> None:
             if not quiet:
                 print(text)
 
-        self.certificate = None
+        self._start_afresh()
         check_promise(max_risk, level)
         check_match(match)
         questions = inputs.load_for(labelled, self.reader, self.methods.values())
         require_labels(questions, "`fit`")
         match = rule_for(questions, match)
         self._suit(questions)
+        self._check_budget(budget)
+        trains = adapt or refit or reviews is not None
+        if trains:
+            learning.check_trainable(self.reader, self.methods, adapt, refit)
+        say(describe_labels(questions, self.reader, max_risk, level, independent))
+        say(describe_rule(questions, match))
+
+        share = _TO_ADAPT if adapt else _TO_REFIT if refit else 0
+        has_enough = (1 - share) * len(questions) >= FEWEST_TO_PLAN
+        plans = len(self._stages()) > 1 and (has_enough or budget is not None)
+        parts = share_out(questions, share, plans or adapt, independent, seed)
+        _require_enough(len(parts.certifying), max_risk, level)
+        held_out = questions.drop(parts.training.index)
+        no_answer = self.reader.uses_no_answer(held_out)
+        trials = []
+        if trains:
+            parts = with_reviews(parts, reviews, independent, seed)
+            trials = self._train(parts, adapt, no_answer, match, seed, cache)
+        for method in self.methods.values():
+            pin(method)
+
+        methods = self.methods.values()
+        self.run = run(held_out, self.reader, methods, match=match, cache=cache)
+        say(describe_matches(held_out, self.run.candidates, match))
+        for trial in trials:
+            say(trial)
+        proof = Proof(max_risk, level, independent, budget, len(questions))
+        try:
+            plan, certificate = self._certify(self.run, parts, plans, proof)
+        except CannotCertify as refusal:
+            candidates = self.run.candidates
+            raise with_advice(
+                refusal, held_out, candidates, self.reader, match, adapt
+            ) from None
+        self._freeze(held_out, plan)
+        self.certificate = certificate
+        say(repr(certificate))
+        return self
+
+    def _start_afresh(self) -> None:
+        """Undo an earlier `fit`, whose training may have seen the new labels."""
+        self.certificate = None
+        self.frozen = None
+        self.reader = learning.unadapted(self.reader)
+        for name, method in self._before_refit.items():
+            if name in self.methods:
+                self.methods[name] = method
+        self._before_refit = {}
+
+    def _suit(self, questions: pd.DataFrame) -> None:
+        """Settle what depends on the labels, and refuse stages they cannot prove."""
         if FROM_REVIEW in questions:
             raise InputError(
                 "reviews cover only abstained questions, so they cannot certify; "
                 f"give them as {argument('reviews')}"
             )
-        say(describe_labels(questions, self.reader, max_risk, level, independent))
-        say(describe_rule(questions, match))
-        fitting, questions = _split(questions, 0.5 if refit else 0, independent, seed)
-        _require_enough(len(questions), max_risk, level)
-
-        no_answer = self.reader.uses_no_answer(questions)
-        if reviews is not None:
-            usable = _usable_reviews(reviews, questions, independent)
-            fitting = pd.concat([fitting, usable], ignore_index=True)
-        if refit or reviews is not None:
-            self._refit(fitting, no_answer, match)
-            say(f"Fitted on {len(fitting)} labels; {len(questions)} others certify.")
-        for method in self.methods.values():
-            pin(method)
-
-        methods = self.methods.values()
-        self.run = run(questions, self.reader, methods, match=match, cache=cache)
-        say(describe_matches(questions, self.run.candidates, match))
-        # Fitting can change the names that a run gives to the methods.
-        names = [READER, *self.run.methods] if self.maxprob else self.run.methods
-        stages = dict(zip(names, self._stages(), strict=True))
-        result = self.run.result()
-        self.certificate = result.certify(max_risk, level, stages, independent)
-        normaliser = questions["normaliser"].iloc[0]
-        passages = intake.with_passages(questions)
-        self.frozen = Frozen(self.settings(), no_answer, normaliser, passages)
-        if inputs.reads_log(self.reader, methods):
-            log = log_of(questions)
-            self.frozen = replace(
-                self.frozen, abstain=log.abstain, no_answer_text=log.no_answer_text
-            )
-        say(repr(self.certificate))
-        return self
-
-    def _suit(self, questions: pd.DataFrame) -> None:
-        """Settle what depends on the labels, and refuse stages they cannot prove."""
         if isinstance(self.reader, SavedReader):
             self.reader = inputs.settled(self._reader_as_given, questions)
         if self._has_default_methods and not inputs.has_passages(questions):
@@ -212,6 +242,18 @@ class System:
             )
         refuse_gaps(inputs.gaps_in(questions, self.reader))
 
+    def _check_budget(self, budget: float | None) -> None:
+        if budget is not None and not budget > 0:
+            raise InputError(
+                f"{argument('budget')} must be above 0 (0.5 is half the cost of the "
+                f"dearest stage alone), not {budget}"
+            )
+        if budget is not None and budget < 1 and len(self._stages()) == 1:
+            raise InputError(
+                f"with one stage there is no cheaper one to ask, so "
+                f"{argument('budget')} cannot be below 1"
+            )
+
     def _stages(self) -> dict[str, Method | None]:
         """By name, in order. The reader's own stage has no method."""
         stages: dict[str, Method | None] = {}
@@ -219,20 +261,58 @@ class System:
             stages[inputs.first_stage(self.reader)] = None
         return stages | inputs.later_stages(self.reader, self.methods)
 
-    def _refit(self, fitting: pd.DataFrame, no_answer: bool, match: Match) -> None:
-        learners = [each for each in self.methods.values() if hasattr(each, "fit")]
-        if not learners:
-            raise InputError(
-                "no method here can be fitted; add the reranker, or leave refitting out"
+    def _train(
+        self,
+        parts: Parts,
+        adapt: bool,
+        no_answer: bool,
+        match: Match,
+        seed: int,
+        cache: Path | None,
+    ) -> list[learning.Trial]:
+        """Adapt the reader, or else refit the methods."""
+        if adapt:
+            self.reader, trial = learning.adapt_reader(
+                self.reader, parts.training, parts.choosing, match, seed, cache
             )
-        if fitting.empty:
-            raise InputError(
-                "no labels are left to fit on: they must share no group with those "
-                "that certify"
+            return [trial]
+        self._before_refit = self.methods
+        self.methods, trials = learning.refit_methods(
+            self.methods, self.reader, parts.training, parts.choosing, no_answer, match
+        )
+        return trials
+
+    def _certify(
+        self, scores: Run, parts: Parts, plans: bool, proof: Proof
+    ) -> tuple[Plan | None, Certificate]:
+        # Fitting can change the names that a run gives to the methods.
+        names = [READER, *scores.methods] if self.maxprob else scores.methods
+        stages = dict(zip(names, self._stages(), strict=True))
+        result = scores.result()
+        certifies = result.questions.index.isin(parts.certifying["id"])
+        if not plans:
+            return None, proof.of_sequence(result, stages, certifies)
+        only_replays = intake.only_replays(self.reader, self.methods)
+        candidates = None if only_replays else scores.candidates
+        return proof.of_plan(result, stages, certifies, candidates)
+
+    def _freeze(self, questions: pd.DataFrame, plan: Plan | None) -> None:
+        """Note all that the threshold depends on."""
+        if plan and isinstance(self.reader, SavedReader):
+            models = [name for name in self.reader.models if name not in plan.dropped]
+            self.reader = SavedReader(self.reader.name, models)
+        self.frozen = Frozen(
+            self.settings(),
+            no_answer=self.reader.uses_no_answer(questions),
+            normaliser=questions["normaliser"].iloc[0],
+            passages=intake.with_passages(questions),
+            plan=plan,
+        )
+        if inputs.reads_log(self.reader, self.methods.values()):
+            log = log_of(questions)
+            self.frozen = replace(
+                self.frozen, abstain=log.abstain, no_answer_text=log.no_answer_text
             )
-        candidates = self.reader.read(fitting, no_answer=no_answer)
-        for method in learners:
-            method.fit(fitting, candidates, self.reader, match)
 
     def certified(self) -> Certificate:
         """The certificate, if it is for the system as it now stands.
@@ -258,14 +338,12 @@ class System:
     ) -> pd.DataFrame:
         certificate, frozen = self._promise()
         covered = intake.covered(questions, self.reader, self.methods, frozen)
-        return decide(
-            questions,
-            candidates,
-            self.reader,
-            self._stages(),
-            certificate.thresholds,
-            covered,
-        )
+        decider = Decider(questions, candidates, self.reader, self._stages())
+        if frozen.plan:
+            decider.by_plan(frozen.plan, certificate.thresholds, covered.to_numpy())
+        else:
+            decider.by_threshold(certificate.thresholds, covered.to_numpy())
+        return decider.decisions
 
     def load_questions(self, source: Any, **options: Any) -> pd.DataFrame:
         """Read new questions, or a new log, in the way that the labels were read.
@@ -306,6 +384,7 @@ class System:
             - `status`: "answered", "no_answer" or "abstained".
             - `stage`: the one that decided, or empty for an abstention.
             - `confidence`: that stage's, from 0 to 1; for an abstention, the first's.
+              In a planned system it is the probability where the question stopped.
             - `option_1`, `sentence_1` and so on: what an abstention offers.
             - `choice`, `typed_answer`: empty, for a person to fill in.
             - `cost`, from a log or a server: of every stage that was asked.
@@ -410,21 +489,12 @@ class System:
         system = cls(
             saved.reader, saved.methods.values(), saved.frozen.settings.maxprob
         )
+        if isinstance(saved.reader, SavedReader):  # a plan may have dropped models
+            system._reader_as_given = SavedReader(saved.reader.name)
         system.methods = saved.methods  # under the names that were certified
         system.certificate = saved.certificate
         system.frozen = replace(saved.frozen, settings=system.settings())
         return system
-
-
-def _split(
-    questions: pd.DataFrame, share: float, independent: bool, seed: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The labels to fit on, and those that certify."""
-    if not independent:
-        return split_by_group(questions, share, seed)
-    fitting, _ = split_by_group(questions.assign(group=questions["id"]), share, seed)
-    chosen = questions["id"].isin(fitting["id"])
-    return questions[chosen], questions[~chosen]
 
 
 def _require_enough(labels: int, max_risk: float, level: float) -> None:
@@ -437,20 +507,3 @@ def _require_enough(labels: int, max_risk: float, level: float) -> None:
             f"{risk_bound(0, labels, level):.1%} at best.",
             labels_needed=fewest,
         )
-
-
-def _usable_reviews(
-    reviews: pd.DataFrame, certifying: pd.DataFrame, independent: bool
-) -> pd.DataFrame:
-    """The reviews that would not leak what is to be certified."""
-    require_labels(reviews, "fitting")
-    seen = set()
-    for context, question in certifying[["context", "question"]].to_numpy():
-        seen.update(wordings(context, question))
-    own = map(wordings, reviews["context"], reviews["question"])
-    leaks = pd.Series([not seen.isdisjoint(each) for each in own], reviews.index, bool)
-    if independent:
-        leaks &= reviews["question"].isin(certifying["question"])
-    usable = reviews[~leaks]
-    normaliser = certifying["normaliser"].iloc[0]
-    return usable.assign(id="review " + usable["id"], normaliser=normaliser)

@@ -1,13 +1,15 @@
 """A system on disk: JSON and safetensors, with every model pinned as it was certified.
 
 The manifest's `seal` is a checksum of the sections below. Format 2 added `setups`, the
-checksums of what else the scores depend on, and changed the strict normaliser.
+checksums of what else the scores depend on, the plan and the adapter, and changed the
+strict normaliser.
 """
 
 import ast
 import inspect
 import json
 import re
+import shutil
 import textwrap
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
@@ -16,6 +18,8 @@ from typing import Any
 
 from postabs.data.text import format_1_normaliser
 from postabs.deploy.frozen import Frozen, Settings
+from postabs.deploy.learning import is_adapted
+from postabs.deploy.planning.plan import Plan
 from postabs.errors import InputError
 from postabs.evaluation.certificate import SPANS, Certificate
 from postabs.io.model_setup import setup_checksum
@@ -34,7 +38,7 @@ from postabs.methods.provenance import HasModel, provenance_of
 from postabs.methods.registry import make_method
 from postabs.models.any_reader import can_be_remade, remake_reader
 from postabs.models.base_reader import BaseReader
-from postabs.models.reader_kinds import is_users_class, kind_of
+from postabs.models.reader_kinds import ADAPTED, is_users_class, kind_of
 from postabs.models.saved import is_saved
 
 _SEALED = {
@@ -75,6 +79,8 @@ def setups(reader: BaseReader, methods: dict[str, Method]) -> dict[str, str | No
     """
     found: dict[str, str | None] = {}
     models = {"the reader": reader.settings["name"]}
+    if is_adapted(reader):
+        found["the adapter's manifest"] = reader.setup
     if is_users_class(models["the reader"]):
         found["the code of the reader"] = reader.setup
     for name, method in methods.items():
@@ -116,6 +122,9 @@ def _draw(certificate: Certificate, folder: Path) -> None:
 
     axes = Figure(layout="constrained").subplots()
     plots.save(plots.certificate(certificate, axes), "certificate", folder)
+    if certificate.plan:
+        axes = Figure(layout="constrained").subplots()
+        plots.save(plots.coverage_against_cost(certificate, axes), "plan", folder)
 
 
 def write(
@@ -149,6 +158,8 @@ def write(
     with writing_folder(folder, "system", manifest) as scratch:
         (scratch / "certificate.txt").write_text(f"{certificate}\n", encoding="utf-8")
         _draw(certificate, scratch)
+        if is_adapted(reader):
+            shutil.copytree(vars(reader)["folder"], scratch / ADAPTED)
         for number, method in enumerate(methods.values(), 1):
             if isinstance(method, Learned):
                 method.save(scratch / f"stage-{number}")
@@ -160,12 +171,15 @@ def _check_seal(folder: Path, manifest: dict[str, Any]) -> None:
     table = manifest["certificate"]["stages"]
     rows = zip(table["kind"], table["stage"], strict=True)
     certified = [stage for kind, stage in rows if kind == SPANS]
+    plan = manifest["frozen"].get("plan")
+    dropped = plan["dropped"] if plan else []
+    asked = [stage for stage in manifest["stages"] if stage not in dropped]
     settings = manifest["frozen"]["settings"]
     if settings["maxprob"]:  # a log's reader is a stage for each of its models
         is_log = is_saved(settings["reader"]["name"])
         own = len(settings["reader"]["models"]) if is_log else 1
         certified = certified[own:]
-    if fingerprint(sealed) != manifest["seal"] or list(manifest["stages"]) != certified:
+    if fingerprint(sealed) != manifest["seal"] or asked != certified:
         raise InputError(
             f"{folder / MANIFEST}: was edited, so its thresholds no longer hold; "
             "fit again"
@@ -219,6 +233,20 @@ def _check_reads_questions(name: str, folder: Path) -> None:
     raise InputError(f"{folder}: '{name}' is no reader, whose `read` takes questions")
 
 
+def _open_reader(
+    folder: Path, settings: dict[str, Any], device: str | None
+) -> BaseReader:
+    options = dict(settings["reader"])
+    name = options.pop("name")
+    if name == ADAPTED:
+        from postabs.models.adapted import AdaptedReader
+
+        return AdaptedReader((folder / ADAPTED).resolve(), device=device, **options)
+    name = _located(name, folder, [settings["revision"]])
+    _check_reads_questions(name, folder)
+    return remake_reader({"name": name} | options, device)
+
+
 def _changed(folder: Path, what: str) -> InputError:
     return InputError(f"{folder}: {what} is not the one that was certified; fit again")
 
@@ -231,9 +259,7 @@ def read(folder: Path, device: str | None) -> Saved:
     frozen = manifest["frozen"]
     settings = frozen["settings"]
 
-    name = _located(settings["reader"]["name"], folder, [settings["revision"]])
-    _check_reads_questions(name, folder)
-    reader = remake_reader(settings["reader"] | {"name": name}, device)
+    reader = _open_reader(folder, settings, device)
     if reader.revision != settings["revision"]:
         raise _changed(folder, f"the model of {reader.name}")
     methods = {}
@@ -257,6 +283,7 @@ def read(folder: Path, device: str | None) -> Saved:
         passages=frozen.get("passages", "all"),
         abstain=tuple(frozen.get("abstain", ())),
         no_answer_text=frozen.get("no_answer_text"),
+        plan=Plan.from_json(frozen["plan"]) if frozen.get("plan") else None,
     )
     certificate = Certificate.from_json(manifest["certificate"])
     return Saved(reader, methods, as_certified, certificate)

@@ -4,7 +4,7 @@ Spans and "no answer" are tested apart, so that easy nulls hide nothing.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 from postabs.data.text import NULL_KEY
 from postabs.errors import CannotCertify
 from postabs.evaluation.refusal import refusal
-from postabs.evaluation.selective import Stage, answering_stage
+from postabs.evaluation.selective import ABSTAINED, Stage, answering_stage
 from postabs.evaluation.threshold_tests import Labels, ThresholdTests, check_promise
 
 SPANS = "span"
@@ -59,6 +59,12 @@ class Certificate:
             and not for new documents.
         largest_group: The most labels in one group.
         normaliser: How texts were normalised before the rule compared them.
+        plan: If `fit` planned the system, that plan in lines of words. A confidence is
+            then the planned probability that an answer is right.
+        alternatives: For a planned system, a row for it, for each stage alone and for
+            other plans: its `name`, its `cost` where the dearest stage alone is 1, and
+            its `coverage` in percent at the certified system's risk on the labels.
+        set_aside: Further labels that made choices, and so did not certify.
     """
 
     max_risk: float
@@ -73,6 +79,9 @@ class Certificate:
     independent: bool = False
     largest_group: int | None = None  # format 1 did not record it
     normaliser: str | None = None
+    plan: list[str] = field(default_factory=list)
+    alternatives: pd.DataFrame = field(default_factory=pd.DataFrame)
+    set_aside: int = 0
 
     @property
     def coverage(self) -> float:
@@ -90,6 +99,8 @@ class Certificate:
         labels = f"{self.questions} labels"
         if self.independent:
             return f"new questions on the same documents, drawn like the {labels}"
+        if self.largest_group == 1:
+            return f"new questions drawn like the {labels}, which are unrelated"
         labels += f" in {self.groups} groups"
         if self.largest_group is None:
             return f"new questions drawn like the {labels}, by postabs 0.1's test"
@@ -107,6 +118,8 @@ class Certificate:
             f"{100 * self.level:g}% level ({grading}).",
             f"  It covers {self.covers}.",
         ]
+        if self.set_aside:
+            lines.append(f"  Another {self.set_aside} labels shaped the system.")
         for kind, threshold in self.thresholds.items():
             own = self.stages[self.stages["kind"] == kind]
             # In full: near 1, a rounded threshold can let in many more answers.
@@ -115,10 +128,13 @@ class Certificate:
                 f"  {kind}: confidence above {printed}; "
                 f"{own['wrong'].sum()} of {own['answered'].sum()} wrong on the labels"
             )
-        lines += self.notes
-        cost = f", for {self.cost:.2f} extra reader passes" if self.cost else ""
-        lines.append(f"Expected coverage: {self.coverage:.1f}%{cost}.")
+        lines += [*self.notes, *self.plan]
         stages = self.stages.round({"coverage": 1, "cost": 2})
+        cost = f", for {self.cost:.2f} extra reader passes" if self.cost else ""
+        if self.plan:  # it gives the cost in its own words
+            stages = stages.drop(columns="cost")
+            cost = ""
+        lines.append(f"Expected coverage: {self.coverage:.1f}%{cost}.")
         lines.append(stages.to_string(index=False))
         return "\n".join(lines)
 
@@ -127,27 +143,36 @@ class Certificate:
         return asdict(self) | {
             "tests": self.tests.to_dict("list"),
             "stages": self.stages.to_dict("list"),
+            "alternatives": self.alternatives.to_dict("list"),
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Certificate":
-        """The certificate whose `to_json` gave `stored`, in any release."""
+        """Read a certificate back.
+
+        Args:
+            stored: What `to_json` gave, in any release.
+        """
         fields = dict(stored)
         if "confidence" in fields:  # format 1's name
             fields["level"] = fields.pop("confidence")
         fields["tests"] = pd.DataFrame(stored["tests"])
         fields["stages"] = pd.DataFrame(stored["stages"])
+        fields["alternatives"] = pd.DataFrame(stored.get("alternatives"))
         return cls(**fields)
 
 
 def _by_stage(
-    answers: Mapping[str, pd.DataFrame], stage: np.ndarray, questions: int
+    answers: Mapping[str, pd.DataFrame],
+    stage: np.ndarray,
+    last_asked: np.ndarray,
+    questions: int,
 ) -> pd.DataFrame:
     """What each stage did, where `stage` numbers the one that answers each question."""
     rows = []
     for number, (name, table) in enumerate(answers.items()):
         answered = stage == number
-        asked = (stage < 0) | (stage >= number)
+        asked = last_asked >= number
         rows.append(
             {
                 "stage": name,
@@ -174,6 +199,8 @@ def certify(
     match: str,
     independent: bool = False,
     normaliser: str | None = None,
+    stops: np.ndarray | None = None,
+    set_aside: int = 0,
 ) -> Certificate:
     """Find the lowest threshold at which the labels prove the promise.
 
@@ -186,13 +213,17 @@ def certify(
         match: The name of the rule that graded the answers.
         independent: Count each row as a draw of its own, whatever its group.
         normaliser: The name of the normaliser that the rule used.
+        stops: For a planned system, the number of the stage at which each question
+            stops. Only that stage has a confidence for it, which is a probability.
+        set_aside: How many more labels there were, which made choices.
 
     Raises:
         CannotCertify: No threshold passes for spans.
     """
     check_promise(max_risk, level)
-    kinds = kind_of(next(iter(answers.values())))
-    questions = len(kinds)
+    questions = len(groups)
+    each_kind = np.array([kind_of(table) for table in answers.values()])
+    kinds = each_kind[0 if stops is None else stops, np.arange(questions)]
     present = [kind for kind in (SPANS, NULLS) if kind in kinds]
     if SPANS not in present:
         raise CannotCertify(
@@ -214,17 +245,20 @@ def certify(
             Stage(confidence_as(kind, table), table["correct"].to_numpy())
             for table in own.values()
         ]
-        labels = Labels(stages, draws[kinds == kind], largest)
+        labels = Labels(stages, draws[kinds == kind], largest, stops is not None)
         tested = ThresholdTests.of(labels, max_risk, level_of_each)
         if tested.certified is None:
-            reason = refusal(labels, max_risk, level_of_each, questions)
+            reason = refusal(labels, max_risk, level_of_each, questions + set_aside)
             if kind == SPANS:
                 raise reason
             notes.append(f'"No answer" decisions will abstain. {reason}')
         else:
             thresholds[kind] = tested.certified
             stage = answering_stage(stages, tested.certified)
-            by_stage[kind] = _by_stage(own, stage, questions)
+            last_asked = np.where(stage == ABSTAINED, len(stages), stage)
+            if stops is not None:
+                last_asked = stops[kinds == kind]
+            by_stage[kind] = _by_stage(own, stage, last_asked, questions)
         tests[kind] = tested.table(level_of_each)
 
     return Certificate(
@@ -240,4 +274,5 @@ def certify(
         independent=independent,
         largest_group=int(sizes.max()),
         normaliser=normaliser,
+        set_aside=set_aside,
     )

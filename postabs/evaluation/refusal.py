@@ -16,6 +16,8 @@ from postabs.evaluation.threshold_tests import (
 )
 
 _GROWTH = 1.2 ** np.arange(1, 30)  # up to 200 times as many labels
+_ROUND_RISKS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+_MOST_RISKS_SHOWN = 4
 
 SAME_DOCUMENTS = (
     "If new questions will be on these same documents, and the labels are a random "
@@ -42,6 +44,20 @@ def reachable_risk(labels: Labels, max_risk: float, level: float) -> float | Non
     percents = range(math.floor(100 * max_risk) + 1, 100)
     place = bisect_left(percents, True, key=passes)
     return percents[place] / 100 if place < len(percents) else None
+
+
+def within_reach(labels: Labels, max_risk: float, level: float) -> dict[float, float]:
+    """For some round risks above the target, the coverage that the labels certify."""
+    reach = {}
+    for risk in _ROUND_RISKS:
+        if risk > max_risk and len(reach) < _MOST_RISKS_SHOWN:
+            tests = ThresholdTests.of(labels, risk, level)
+            if tests.passed.any():
+                answered = tests.tally.answered[tests.passed][-1]
+                reach[risk] = 100 * float(answered) / len(labels)
+            if reach.get(risk, 0) > 95:
+                break
+    return reach
 
 
 def growth_needed(labels: Labels, max_risk: float, level: float) -> float | None:
@@ -140,6 +156,13 @@ def refusal(
         )
     if reachable:
         sentences.append(f"These {questions} labels would certify {reachable:.0%}.")
+    reach = within_reach(labels, max_risk, level)
+    if reach:
+        pairs = [f"{share:.0f}% at {risk:.0%} risk" for risk, share in reach.items()]
+        sentences.append(
+            f"Coverage within reach: {', '.join(pairs)} (exploratory, since a risk "
+            "chosen after looking is not certified)."
+        )
     if needed:
         where = ", in more groups of these sizes," if grouped else ""
         sentences.append(f"About {needed:,} labels{where} would usually do.")
@@ -147,4 +170,4 @@ def refusal(
         sentences.append("More labels are unlikely to help: the errors are too many.")
     else:
         sentences.append("These labels cannot tell whether more would do.")
-    return CannotCertify(" ".join(sentences), reachable, needed)
+    return CannotCertify(" ".join(sentences), reachable, needed, reach)

@@ -19,6 +19,7 @@ from postabs.evaluation.selective import Stage, answering_stage, sweep
 from postabs.evaluation.tally import Tally
 
 _STEPS = 100  # thresholds lie about one point of coverage apart
+_TO_LIKELIEST = 0.8  # of the first start's share, when confidences are probabilities
 
 
 def check_promise(max_risk: float, level: float) -> None:
@@ -68,11 +69,14 @@ class Labels:
         stages: The stages, in the order in which they are asked.
         groups: (questions,), each question's group as a number.
         largest: The most questions that a group holds; 1 for independent questions.
+        calibrated: Whether the confidences are probabilities fitted on other labels,
+            and only one stage has any for each question.
     """
 
     stages: Sequence[Stage]
     groups: np.ndarray
     largest: int
+    calibrated: bool = False
 
     def __len__(self) -> int:
         return len(self.groups)
@@ -120,6 +124,15 @@ def start_shares(
     shares[0] = 1 - shares[1:].sum()
     systems = np.searchsorted(answered, starts).clip(max=len(answered) - 1)
     return np.bincount(systems, shares, len(answered))
+
+
+def likeliest_to_pass(labels: Labels, max_risk: float) -> int:
+    """The number of answers with the widest expected margin. This reads no label."""
+    chances = np.max([stage.confidence for stage in labels.stages], axis=0)
+    expected_errors = np.cumsum(1 - np.sort(chances)[::-1])  # (questions,)
+    answers = np.arange(1, len(chances) + 1)
+    margins = (max_risk * answers - expected_errors) / np.sqrt(answers)
+    return int(answers[margins.argmax()])
 
 
 def fall_back(p_values: np.ndarray, own: np.ndarray) -> np.ndarray:
@@ -180,6 +193,12 @@ class ThresholdTests:
         thresholds = _thresholds(labels.stages, starts)
         tally = labels.tally(thresholds)
         shares = start_shares(tally.answered, starts, max_risk)
+        if labels.calibrated:
+            likeliest = likeliest_to_pass(labels, max_risk)
+            place = np.searchsorted(tally.answered[:-1], likeliest)
+            moved = _TO_LIKELIEST * shares[0]
+            shares[0] -= moved
+            shares[place] += moved
         p_values = tally.p_values(max_risk)
         allowed = fall_back(p_values, (1 - level) * shares)
         return cls(thresholds, tally, shares, p_values, allowed)

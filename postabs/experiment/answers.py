@@ -1,6 +1,7 @@
 """Every stage's graded answers side by side, and what their names stand for."""
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -156,8 +157,27 @@ class Answers:
             return f"{names[0]} alone"
         return "+".join(names)
 
-    def _extra_passes(self, name: str) -> np.ndarray:
-        """Each question's part in a stage's cost, where reading them all once is 1."""
+    def subset(self, rows: np.ndarray) -> Self:
+        """The same result on some of its questions.
+
+        Args:
+            rows: Their positions in `questions`.
+        """
+        part = copy(self)
+        part.questions = self.questions.iloc[rows]
+        part.answers = {name: table.iloc[rows] for name, table in self.answers.items()}
+        return part
+
+    def extra_passes(self, name: str) -> np.ndarray:
+        """What a stage costs beyond the reader.
+
+        Args:
+            name: A method's, or "reader".
+
+        Returns:
+            Each question's part in that cost, where reading them all once is 1. It is
+            NaN if the stage and the reader are paid for in different units.
+        """
         if name == READER:
             return np.zeros(len(self.questions))
         unit = paid_in(self[READER])

@@ -1,8 +1,6 @@
 """`evaluate`, and the `Result` that it returns: every measure of a set of answers."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +8,7 @@ import pandas as pd
 
 from postabs.errors import InputError
 from postabs.evaluation import analyses
-from postabs.evaluation.certificate import Certificate, certify
+from postabs.evaluation.certificate import Certificate
 from postabs.evaluation.intervals import bootstrap
 from postabs.evaluation.matching import (
     JUDGE,
@@ -30,16 +28,13 @@ from postabs.evaluation.selective import (
     total_improvement,
 )
 from postabs.experiment.answers import READER, Answers, stage_name
+from postabs.experiment.promise import certify_stages
 from postabs.models.candidates import as_candidates, check_probabilities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PAPER_THRESHOLDS = (0.2, 0.32, 0.36, 0.48, 0.54, 0.6, 0.68)
-_RELATIVE_TO_JUDGE = (
-    "The promise is relative to the judge that filled in the log's `correct` column: "
-    "it bounds the share of answers that this judge would call wrong."
-)
 Thresholds = Sequence[float] | np.ndarray
 
 
@@ -186,7 +181,7 @@ class Result(Answers):
             sequence=self.stages(method, first),
             answers=self[method] if is_single else None,
             curve=Curve.of(*self.stages(method, before)),
-            cost=sum(self._extra_passes(name).sum() for name in names),
+            cost=sum(self.extra_passes(name).sum() for name in names),
         )
         values = {name: metric.measure(measured) for name, metric in METRICS.items()}
         if self.match == JUDGE:
@@ -210,15 +205,9 @@ class Result(Answers):
             )
         summaries = {}
         for value, rows in self.questions.groupby(column, dropna=False).indices.items():
-            summary = self._subset(rows).summary(methods)
+            summary = self.subset(rows).summary(methods)
             summaries[value] = summary.assign(questions=len(rows))
         return pd.concat(summaries, names=[column])
-
-    def _subset(self, rows: np.ndarray) -> "Result":
-        part = copy(self)
-        part.questions = self.questions.iloc[rows]
-        part.answers = {name: table.iloc[rows] for name, table in self.answers.items()}
-        return part
 
     def curve(
         self, method: str | None = READER, first: str | None = None
@@ -357,7 +346,7 @@ class Result(Answers):
         """
         names = self._sequence(method, first)
         stages = self.stages(method, first)
-        passes = [self._extra_passes(name) for name in names]
+        passes = [self.extra_passes(name) for name in names]
         rows = {}
         for threshold in np.unique(thresholds):
             answered_by = answering_stage(stages, threshold)
@@ -499,34 +488,7 @@ class Result(Answers):
             stages = [name for name in self.answers if name not in self.human]
         if not isinstance(stages, Mapping):
             stages = {name: stage_name(name) for name in stages}
-        names = set(map(stage_name, stages))
-        refuse_gaps({name: n for name, n in self.gaps.items() if name in names})
-        answers = {}
-        for name, shown in stages.items():
-            cost = np.nan_to_num(self._extra_passes(stage_name(name)))
-            answers[shown] = self[name].assign(cost=cost)
-        normaliser = None  # a run without text does not hold it
-        if "normaliser" in self.questions and self.match != JUDGE:
-            normaliser = self.questions["normaliser"].iloc[0]
-        groups = self.questions["group"]
-        certificate = certify(
-            answers, groups, max_risk, level, self.match, independent, normaliser
-        )
-        notes = [*certificate.notes, *self.notes]
-        if self.match == JUDGE:
-            notes.append(_RELATIVE_TO_JUDGE)
-        return replace(certificate, notes=notes)
-
-
-def refuse_gaps(gaps: Mapping[str, int]) -> None:
-    """A model that saw only some questions may fail on the rest, so proves nothing."""
-    for name, count in gaps.items():
-        raise InputError(
-            f"'{name}' has no row for {count} of the log's questions, so nothing shows "
-            "how it does on such ones, and it cannot be certified. Put every labelled "
-            "question to every model, or read one model alone as saved:MODEL. Where a "
-            "model gave nothing, add a row with neither an answer nor a score"
-        )
+        return certify_stages(self, stages, max_risk, level, independent)
 
 
 def _graded(questions: pd.DataFrame, table: pd.DataFrame, match: Match) -> pd.DataFrame:

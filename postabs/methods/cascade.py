@@ -48,7 +48,12 @@ class Cascade(Method):
         self._loaded: dict[str, BaseReader] = {}
 
     def check(self, questions: pd.DataFrame, reader: BaseReader | None) -> None:
-        """Refuse a second reader that needs passages, if there are none."""
+        """Refuse a second reader that needs passages, if there are none.
+
+        Args:
+            questions: Those to be attempted.
+            reader: The first stage's, if it is known.
+        """
         if self._second_reader(reader).needs_passage:
             require_passages(questions, "cascade", f"{self.model} reads passages")
 
@@ -108,7 +113,7 @@ class Cascade(Method):
         if not isinstance(first, OwnReader):
             offered |= first.settings
         names = {"precision", "device", "prompt"}
-        if type(first) is kind and "overlap" in offered:
+        if isinstance(first, kind) and "overlap" in offered:
             # Not tau, which was chosen for the first reader's own logits.
             names |= {"max_length", "overlap", "max_question", "max_answer"}
         names &= offered.keys() & options_of(kind)

@@ -64,7 +64,7 @@ def evidence_name(method: "Method") -> str:
     score = getattr(method, "score", None)
     if score is None or score.__qualname__ == "Method.score":
         return CANDIDATES
-    if score.__module__.startswith("postabs."):
+    if (score.__module__ or "").startswith("postabs."):
         # Whatever inherits `REToP.score`, say, has the evidence "retop".
         family = score.__qualname__.removesuffix(".score").lower()
     else:

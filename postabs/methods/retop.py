@@ -47,7 +47,12 @@ class REToP(Method):
         self._loaded: dict[tuple, Auxiliary] = {}
 
     def check(self, questions: pd.DataFrame, reader: BaseReader | None) -> None:
-        """Refuse if there would be nothing to judge with."""
+        """Refuse if there would be nothing to judge with.
+
+        Args:
+            questions: Those to be attempted.
+            reader: The first stage's, if it is known.
+        """
         if self.model == SELF:
             self._language_model(reader)
         elif not isinstance(reader, LanguageModel):

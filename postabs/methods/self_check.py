@@ -28,7 +28,12 @@ class Vote(Method):
             raise InputError(f"n must be a whole number of samples, not {self.n}")
 
     def check(self, questions: pd.DataFrame, reader: BaseReader | None) -> None:
-        """Refuse a reader that is no language model."""
+        """Refuse a reader that is no language model.
+
+        Args:
+            questions: Those to be attempted.
+            reader: The first stage's, if it is known.
+        """
         language_model(reader, "vote", "samples replies")
 
     def score(
@@ -69,7 +74,12 @@ class Verdict(Method):
     """
 
     def check(self, questions: pd.DataFrame, reader: BaseReader | None) -> None:
-        """Refuse a reader that is no language model."""
+        """Refuse a reader that is no language model.
+
+        Args:
+            questions: Those to be attempted.
+            reader: The first stage's, if it is known.
+        """
         language_model(reader, "verdict", "asks the reader about its own answer")
 
     def score(

@@ -194,6 +194,8 @@ class Checkpoint:
 
     def _span_model(self, layers: int | None) -> tuple[Any, list[str]]:
         """The model with any adapters merged in, and the weights that are random."""
+        if self.folder and weights_checksum(self.folder) != self.revision:
+            raise InputError(f"{self.name}: has changed since it was opened")
         base = self._adapted_base()
         if base and self.folder:
             model, untrained = base._span_model(self.manifest["layers"])

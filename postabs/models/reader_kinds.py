@@ -11,6 +11,7 @@ from postabs.errors import InputError, argument
 from postabs.io.imports import imported
 from postabs.io.storage import fingerprint
 
+ADAPTED = "./reader"  # the name of a reader whose adapter is in its system's folder
 _USERS_CLASS = re.compile(r"[\w.]+:[\w.]+")
 
 

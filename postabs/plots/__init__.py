@@ -8,7 +8,12 @@ Example:
     >>> ax = postabs.plots.outcomes(result.outcomes("retop", threshold=0.5))
 """
 
-from postabs.plots.comparisons import alpha, gain_against_cost, totals
+from postabs.plots.comparisons import (
+    alpha,
+    coverage_against_cost,
+    gain_against_cost,
+    totals,
+)
 from postabs.plots.counts import (
     changed_predictions,
     importance,
@@ -33,6 +38,7 @@ __all__ = [
     "certificate",
     "changed_predictions",
     "colour",
+    "coverage_against_cost",
     "equal_coverage",
     "gain_against_cost",
     "human_effort",

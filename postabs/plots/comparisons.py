@@ -1,14 +1,17 @@
-"""Figures that compare total improvements: across sets, settings and costs."""
+"""Figures that compare gains: across sets, settings and costs."""
 
 from itertools import cycle
 
 import pandas as pd
 from matplotlib.axes import Axes
 
+from postabs.evaluation.certificate import Certificate
 from postabs.plots.theme import (
     AFTER_READER,
+    COVERAGE,
     DISTINCT,
     GREY,
+    RIGHT,
     TOTAL,
     colour,
     drawing,
@@ -103,4 +106,39 @@ def gain_against_cost(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ax.xaxis.set_major_formatter("{x:g}")
         ax.set_xlim(-0.2, max(1, 1.5 * summary["cost"].max()))
         legend(ax, "right", title=AFTER_READER)
+    return ax
+
+
+def coverage_against_cost(certified: Certificate, ax: Axes | None = None) -> Axes:
+    """A planned system beside each of its stages alone, and beside other plans.
+
+    Only the system's own point is certified. The others show what would be answered at
+    the same risk on the same labels.
+
+    Args:
+        certified: A system's `certificate`.
+        ax: The axes to draw on; by default new ones.
+
+    Returns:
+        The axes.
+    """
+    with drawing(ax, "Mean cost (the dearest stage alone is 1)", COVERAGE) as ax:
+        if certified.alternatives.empty:
+            note(ax, "This system has no plan, so there is nothing to draw")
+            return ax
+        styles = zip(cycle(_MARKERS[1:]), cycle(DISTINCT[1:]))
+        for name, rows in certified.alternatives.groupby("name", sort=False):
+            rows = rows.sort_values("cost")
+            x = rows["cost"]
+            y = rows["coverage"]
+            if name == "certified":
+                ax.plot(x, y, "*", color=RIGHT, markersize=16, zorder=3, label=name)
+            elif len(rows) > 1:
+                ax.plot(x, y, ".:", color=GREY, label=plain(name))
+            else:
+                marker, shade = next(styles)
+                ax.plot(x, y, marker, color=shade, label=plain(name))
+        ax.set_xlim(-0.03, 1.08 * max(1, certified.alternatives["cost"].max()))
+        ax.set_ylim(-3, 103)
+        legend(ax, "right", title="At one risk on the labels")
     return ax

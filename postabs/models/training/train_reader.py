@@ -71,7 +71,7 @@ def train_reader(
         "no_answer": any(len(answers) == 0 for answers in questions["answers"]),
     }
     return fine_tune(
-        checkpoint, examples, _span_loss, recipe, Path(out), "reader", facts
+        checkpoint, examples, span_loss, recipe, Path(out), "reader", facts
     )
 
 
@@ -142,7 +142,7 @@ def locate(context: str, answers: list[str], hint: int) -> tuple[int, int] | Non
     return None
 
 
-def _span_loss(output: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
+def span_loss(output: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
     """The logits have the shape (batch, tokens), and the labels (batch, 2)."""
     start_loss = cross_entropy(output.start_logits, labels[:, 0])
     end_loss = cross_entropy(output.end_logits, labels[:, 1])
