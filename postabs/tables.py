@@ -154,9 +154,8 @@ def by_alpha(runs: Runs, alphas: Iterable[float] = ALPHAS) -> pd.DataFrame:
     alphas = list(alphas)
     rows = {}
     for name, run in having(runs, "retop").items():
-        evidence = run.evidence_for(REToP())  # graded, and so is what is chosen from it
         attempts = [
-            REToP(alpha).choose(evidence).assign(method=str(number))
+            run.choose(REToP(alpha)).assign(method=str(number))
             for number, alpha in enumerate(alphas)
         ]
         result = Result(run.scored_by("retop"), run.candidates, pd.concat(attempts))

@@ -33,7 +33,7 @@ def test_unlabelled_questions_can_be_read_but_not_run(cli, tmp_path):
         (["run", "--limit", "0", "--out", "out"], "at least 1"),
         (["run", "--out", "."], "will not be overwritten"),
         (["read", "mine.csv", "--out", "mine.csv"], "is also an input"),
-        (["evaluate", "sample", "mine.csv"], "not JSON"),
+        (["evaluate", "sample", "mine.csv"], "no 'prediction text' column"),
         (["fit", "sample", "--max-risk", "10", "--out", "out"], "0.1 means 10%"),
         (["answer", ".", "sample", "--out", "a.csv"], "not a postabs system"),
         (["review", "mine.csv", "--out", "a.csv"], "no 'answer' column"),

@@ -216,16 +216,17 @@ def test_a_real_log_needs_no_torch(shared, tmp_path):
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
 
-    # The cascade again, by hand.
-    threshold = System.load(tmp_path / "system").certificate.thresholds["span"]
-    rows = pd.read_csv(log, float_precision="round_trip")
-    passes = np.exp(rows["logprob"]) > threshold
-    asked = passes.groupby(rows["id"]).cumsum() - passes == 0
-    sheet = pd.read_csv(tmp_path / "answers.csv").set_index("id")
-    stages = rows[asked & passes].set_index("id")["model"]
-    assert sheet["stage"].dropna().to_dict() == stages.to_dict()
-    costs = rows[asked].groupby("id")["cost"].sum()
-    assert sheet["cost"].to_dict() == pytest.approx(costs.to_dict())
+    # Each answer is its stage's, and costs what the planned stages up to it did.
+    stages = System.load(tmp_path / "system").frozen.plan.stages
+    rows = pd.read_csv(log).query("model in @stages")
+    rows["cost"] = rows.groupby("id")["cost"].cumsum()
+    sheet = pd.read_csv(tmp_path / "answers.csv").dropna(subset="stage")
+    logged = rows.set_index(["id", "model"]).loc[
+        zip(sheet["id"], sheet["stage"], strict=True)
+    ]
+    assert sheet["answer"].tolist() == logged["answer"].tolist()
+    assert sheet["cost"].tolist() == pytest.approx(logged["cost"].tolist())
+    assert len(stages) > 1 and len(sheet) > 1200
 
 
 def test_compare_takes_our_own_sheet(cli):

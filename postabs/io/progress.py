@@ -50,6 +50,7 @@ def progress(
         leave=False,
         file=_CellLine() if in_notebook() else sys.stderr,
         unit=unit,
+        position=0 if in_notebook() else None,  # there each bar has its own output
         delay=1,
         disable=not is_watched(),
     )

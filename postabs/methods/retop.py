@@ -55,6 +55,8 @@ class REToP(Method):
         """
         if self.model == SELF:
             self._language_model(reader)
+        elif reader and reader.needs_passage:
+            return  # it has no candidates without a passage, so none goes unjudged
         elif not isinstance(reader, LanguageModel):
             require_passages(questions, "retop", "judges spans of the passage")
 
