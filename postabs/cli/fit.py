@@ -53,6 +53,7 @@ def fit(
     ] = True,
     limit: o.Limit = None,
     precision: o.Precision = "fp32",
+    windows: o.Windows = None,
     max_answer: o.MaxAnswer = 30,
     no_answer: o.NoAnswer = None,
     column: o.Columns = None,
@@ -88,6 +89,7 @@ def fit(
     model = o.make_reader(
         reader,
         precision=precision,
+        windows=windows,
         max_answer=max_answer,
         no_answer=no_answer,
         prompt=prompt,

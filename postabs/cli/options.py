@@ -46,7 +46,16 @@ Limit = Annotated[
     int | None, Option(help="Use a seeded random sample of this many questions.")
 ]
 Seed = Annotated[int, Option(min=0, help="For sampling, splitting and training.")]
-Precision = Annotated[str, Option(help="fp32 or bf16.")]
+Precision = Annotated[
+    str, Option(help="fp32, bf16, or int8, which is faster on any CPU.")
+]
+Windows = Annotated[
+    str | None,
+    Option(
+        metavar="N|all",
+        help="How many of a long passage's windows are read; by default the best 5.",
+    ),
+]
 MaxAnswer = Annotated[int, Option(help="The longest answer, in tokens.")]
 NoAnswer = Annotated[
     bool | None,
@@ -135,6 +144,8 @@ def make_reader(name: str, **options: Any) -> "BaseReader":
     """The reader of any kind. It is given only the options that the user changed."""
     from postabs.models.any_reader import as_reader
 
+    if str(options.get("windows")).isdecimal():
+        options["windows"] = int(options["windows"])
     defaults = {"precision": "fp32", "max_answer": 30}
     changed = {
         key: value for key, value in options.items() if value != defaults.get(key)

@@ -13,6 +13,7 @@ def read(
     abstain: o.Abstain = None,
     limit: o.Limit = None,
     precision: o.Precision = "fp32",
+    windows: o.Windows = None,
     max_answer: o.MaxAnswer = 30,
     no_answer: o.NoAnswer = None,
     column: o.Columns = None,
@@ -41,6 +42,7 @@ def read(
     model = o.make_reader(
         reader,
         precision=precision,
+        windows=windows,
         max_answer=max_answer,
         no_answer=no_answer,
         prompt=prompt,

@@ -25,6 +25,7 @@ def run(
     limit: o.Limit = None,
     precision: o.Precision = "fp32",
     match: o.MatchRule = "exact",
+    windows: o.Windows = None,
     max_answer: o.MaxAnswer = 30,
     no_answer: o.NoAnswer = None,
     column: o.Columns = None,
@@ -61,6 +62,7 @@ def run(
     model = o.make_reader(
         reader,
         precision=precision,
+        windows=windows,
         max_answer=max_answer,
         no_answer=no_answer,
         prompt=prompt,

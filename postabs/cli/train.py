@@ -67,6 +67,7 @@ def train(
     precision: o.Precision = "fp32",
     match: o.MatchRule = "exact",
     normaliser: o.Normaliser = None,
+    windows: o.Windows = None,
     max_answer: o.MaxAnswer = 30,
     column: o.Columns = None,
     no_answer_text: o.NoAnswerText = None,
@@ -111,7 +112,9 @@ def train(
         rule = o.match_rule(match)
         print(describe_rule(table, rule))
         name = reader or "mini"
-        model = postabs.Reader(name, precision=precision, max_answer=max_answer)
+        model: Any = o.make_reader(
+            name, precision=precision, windows=windows, max_answer=max_answer
+        )
         if what == "retop":
             postabs.train_retop(
                 table, out, model, base, all_triples=all_triples, seed=seed, **settings

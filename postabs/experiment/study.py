@@ -16,6 +16,7 @@ from postabs.errors import InputError
 from postabs.experiment.language_runs import LANGUAGE_MODELS
 from postabs.experiment.record import Run
 from postabs.experiment.runs import run
+from postabs.models.any_reader import as_reader
 from postabs.models.processes import is_main_process
 
 SQUAD2 = "SQuAD2"
@@ -84,10 +85,12 @@ def _save(recorded: Run, order: int, folder: Path) -> None:
 
 def record_set(title: str, cache: Path, whole: bool = False) -> Run:
     """Run one set of the study. Unless `whole`, the slowest methods get a sample."""
+    name = STRONG_READER if title == SQUAD2 else "mini"
+    reader = as_reader(name, windows="all")  # as the paper reads
     if title == SQUAD2:
-        return run(load("squad2"), STRONG_READER, CHEAP, cache=cache)
+        return run(load("squad2"), reader, CHEAP, cache=cache)
     samples = None if whole else _samples(title)
-    return run(_questions(title), "mini", [*SLOW, *CHEAP], samples=samples, cache=cache)
+    return run(_questions(title), reader, [*SLOW, *CHEAP], samples=samples, cache=cache)
 
 
 def record_language_model(plan: LanguageRun, cache: Path) -> Run:

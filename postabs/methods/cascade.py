@@ -33,7 +33,7 @@ class Cascade(Method):
         model: The second reader's name, of any kind that `as_reader` takes. After an
             extractive reader, another takes its settings; after a language model,
             another takes its prompt.
-        precision: "fp32" or "bf16"; by default the first reader's.
+        precision: "fp32", "bf16" or "int8"; by default the first reader's.
     """
 
     model: str = STRONG_READER
@@ -112,9 +112,11 @@ class Cascade(Method):
         offered = {"precision": first.precision, "device": first.device}
         if not isinstance(first, OwnReader):
             offered |= first.settings
+        if "overlap" not in options_of(kind):  # it is no extractive reader
+            offered["precision"] = first.writing_precision
         names = {"precision", "device", "prompt"}
         if isinstance(first, kind) and "overlap" in offered:
             # Not tau, which was chosen for the first reader's own logits.
-            names |= {"max_length", "overlap", "max_question", "max_answer"}
+            names |= {"max_length", "overlap", "max_question", "max_answer", "windows"}
         names &= offered.keys() & options_of(kind)
         return {name: offered[name] for name in sorted(names)}

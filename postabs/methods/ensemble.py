@@ -72,7 +72,7 @@ class Ensemble(Method):
         from postabs.models.paraphraser import Paraphraser
 
         if self._paraphraser is None:
-            precision = self.precision or reader.precision
+            precision = self.precision or reader.writing_precision
             self._paraphraser = Paraphraser(self.model, precision, reader.device)
         return self._paraphraser.table(questions, self.n, self.min_similarity)
 

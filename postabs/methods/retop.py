@@ -30,7 +30,7 @@ class REToP(Method):
         model: The auxiliary model: "mini-retop", or a folder from `train_retop`. It
             judges spans of the passage. "self" asks a language model for its own
             verdict instead, as happens anyway on a question with no passage.
-        precision: "fp32" or "bf16"; by default the reader's.
+        precision: "fp32", "bf16" or "int8"; by default the reader's.
 
     Example:
         >>> attempts = postabs.REToP(alpha=0.6).attempt(questions, candidates, reader)

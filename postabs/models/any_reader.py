@@ -137,6 +137,8 @@ def remake_reader(settings: Mapping[str, Any], device: str | None = None) -> Bas
     """
     options = dict(settings)
     name = options.pop("name")
+    if "overlap" in options and not is_users_class(name):
+        options.setdefault("windows", "all")  # as an extractive reader did in format 1
     if device and "device" in options_of(kind_of(name)) and not is_users_class(name):
         options["device"] = device
     return as_reader(name, **options)

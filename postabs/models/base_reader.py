@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+INT8 = "int8"  # a precision that only span models have
+
 
 class BaseReader(ABC):
     """A reader as runs, methods and systems see it.
@@ -24,6 +26,11 @@ class BaseReader(ABC):
     precision: str = "fp32"
     device: str | None = None
     needs_passage: bool = True
+
+    @property
+    def writing_precision(self) -> str:
+        """The precision that a method's model follows if it writes text."""
+        return "fp32" if self.precision == INT8 else self.precision
 
     @property
     @abstractmethod

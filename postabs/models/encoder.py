@@ -1,7 +1,7 @@
 """A span model ready to run: what the reader and REToP's auxiliary model share."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from postabs.errors import InputError, argument
+from postabs.models.base_reader import INT8
 from postabs.models.batches import token_logits
 from postabs.models.checkpoints import Checkpoint, position_limit
 from postabs.models.hardware import DTYPES, best_device, for_inference, multiply_adds
@@ -24,7 +25,7 @@ class Encoder:
 
     Args:
         name: A shipped model's name, a Hub id, or a folder.
-        precision: "fp32" or "bf16".
+        precision: "fp32", "bf16", or on a CPU "int8".
         device: A torch device. By default, the best that the machine has.
         **windows: `Windower`'s settings.
     """
@@ -36,10 +37,16 @@ class Encoder:
         device: str | None = None,
         **windows: int,
     ) -> None:
-        if precision not in DTYPES:
+        if precision not in (*DTYPES, INT8):
             raise InputError(
-                f"{argument('precision')} must be fp32 or bf16, not '{precision}'"
+                f"{argument('precision')} must be fp32, bf16 or int8, not '{precision}'"
             )
+        if precision == INT8:
+            import postabs.models.int8  # noqa: F401 (it says if its extra is missing)
+
+            if device not in (None, "cpu"):
+                raise InputError(f"int8 runs on the CPU, not on {device}")
+            device = "cpu"
         self.checkpoint = Checkpoint(name)
         self.precision = precision
         self.device = torch.device(device) if device else best_device()
@@ -61,7 +68,19 @@ class Encoder:
                 f"{self.windower.vocabulary_size} tokens where the weights have "
                 f"{model.config.vocab_size}"
             )
+        if self.precision == INT8:
+            return model  # as it is, to be converted
         return for_inference(model, self.precision, self.device)
+
+    @cached_property
+    def _token_logits(self) -> Callable[[Sequence[Window]], list[np.ndarray]]:
+        if self.precision != INT8:
+            return partial(token_logits, self.model, pad_id=self.windower.pad_id)
+        from postabs.models.int8 import Int8Model
+
+        checkpoint = self.checkpoint
+        identity = [checkpoint.revision, checkpoint.setup, checkpoint.manifest]
+        return Int8Model(self.model, identity).token_logits
 
     @cached_property
     def _work_per_token(self) -> float:
@@ -83,7 +102,7 @@ class Encoder:
             every_window: list[Window] = []
             for _, windows in chunk:
                 every_window.extend(windows)
-            logits = iter(token_logits(self.model, every_window, self.windower.pad_id))
+            logits = iter(self._token_logits(every_window))
             for job, windows in chunk:
                 yield job, windows, [next(logits) for _ in windows]
 

@@ -3,8 +3,9 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from postabs.models.base_reader import BaseReader
 from postabs.models.candidates import is_blank
 from postabs.models.decode import POOL, Span, decode
 from postabs.models.encoder import Encoder
+from postabs.models.relevance import by_relevance
 from postabs.models.windows import Passage, Window, Windower
 
 _COLUMNS = {
@@ -29,6 +31,15 @@ _COLUMNS = {
     "work": float,
     "no_answer": bool,
 }
+BEST_WINDOWS = 5
+
+
+class _Job(NamedTuple):
+    """A question's row, its passage, and the windows that were passed over."""
+
+    row: int
+    passage: Passage
+    unread: list[Window]
 
 
 class Reader(BaseReader):
@@ -36,7 +47,7 @@ class Reader(BaseReader):
 
     Args:
         name: "mini", a Hub id (`id@revision` pins it), or a folder.
-        precision: "fp32" or "bf16".
+        precision: "fp32", "bf16", or "int8", which is faster on any CPU.
         device: Such as "cpu" or "cuda:1"; by default the best that there is.
         max_length: The tokens in a window.
         overlap: The passage tokens that neighbouring windows share.
@@ -46,6 +57,9 @@ class Reader(BaseReader):
             reader known to be trained on unanswerable questions, unless every label has
             an answer.
         tau: What is added to the score of "no answer", in logits.
+        windows: How many of a long passage's windows are read, or "all". They are
+            those that share most with the question. All are read before "no answer" is
+            given, and for a question that shares no word with its passage.
 
     Example:
         >>> candidates = postabs.Reader("mini").read(postabs.load("sample"))
@@ -63,7 +77,12 @@ class Reader(BaseReader):
         max_answer: int = 30,
         no_answer: bool | None = None,
         tau: float = 0.0,
+        windows: int | str = BEST_WINDOWS,
     ) -> None:
+        if windows != "all" and not (isinstance(windows, Integral) and windows >= 1):
+            raise InputError(
+                f"{argument('windows')} must be 1 or more, or all, not {windows!r}"
+            )
         if not 1 <= max_answer <= max_length:
             raise InputError(
                 f"{argument('max_answer')} must be from 1 to {max_length} tokens, "
@@ -87,6 +106,7 @@ class Reader(BaseReader):
         self.max_answer = max_answer
         self.no_answer = no_answer
         self.tau = tau
+        self.windows = windows
 
     def __repr__(self) -> str:
         return f"Reader({self.name!r}, precision={self.precision!r})"
@@ -101,6 +121,7 @@ class Reader(BaseReader):
             "max_answer": self.max_answer,
             "no_answer": self.no_answer,
             "tau": self.tau,
+            "windows": self.windows,
         }
 
     def fits(self, answer: str) -> bool:
@@ -175,9 +196,9 @@ class Reader(BaseReader):
 
         found: list[list[tuple]] = [[] for _ in ids]
         outputs = self.encoder.run(self._jobs(questions))
-        for (row, passage), windows, logits in progress(outputs, len(ids), "Reading"):
-            spans = decode(passage, windows, logits, self.max_answer, tau)
-            work = self.encoder.work(windows)
+        for job, windows, logits in progress(outputs, len(ids), "Reading"):
+            row = job.row
+            spans, work = self._spans(job, list(windows), logits, tau)
             for rank, span in enumerate(spans[:top], 1):
                 text = contexts[row][span.start : span.end]
                 key = answer_key(text, normalisers[row])
@@ -187,17 +208,39 @@ class Reader(BaseReader):
         table = pd.DataFrame(rows, columns=list(_COLUMNS))
         return with_sources(table if rows else table.astype(_COLUMNS), questions)
 
-    def _jobs(
-        self, questions: pd.DataFrame
-    ) -> Iterator[tuple[tuple[int, Passage], list[Window]]]:
-        """Each question's windows, by passage, so that each is tokenised once."""
+    def _spans(
+        self,
+        job: _Job,
+        windows: list[Window],
+        logits: list[np.ndarray],
+        tau: float | None,
+    ) -> tuple[list[Span], float]:
+        """A question's best spans, and what they cost."""
+        spans = decode(job.passage, windows, logits, self.max_answer, tau)
+        if not job.unread:
+            return spans, self.encoder.work(windows)
+        if spans and spans[0].end > 0:
+            # No method may choose "no answer" either, while windows are unread.
+            return [span for span in spans if span.end > 0], self.encoder.work(windows)
+        _, _, further = next(self.encoder.run([(job, job.unread)]))
+        whole = job._replace(unread=[])
+        return self._spans(whole, windows + job.unread, logits + further, tau)
+
+    def _jobs(self, questions: pd.DataFrame) -> Iterator[tuple[_Job, list[Window]]]:
+        """Each question's best windows, by passage, so that each is tokenised once."""
         windower = self.encoder.windower
         texts = questions["question"].tolist()
         contexts = questions["context"].tolist()
         for row in questions["passage_id"].to_numpy().argsort(kind="stable"):
             parts, windows = _windows(windower, texts[row], contexts[row])
-            if parts:
-                yield (row, _end_to_end(parts)), windows
+            if not parts:
+                continue
+            passage = _end_to_end(parts)
+            count = len(windows) if self.windows == "all" else int(self.windows)
+            best, others = by_relevance(
+                texts[row], contexts[row], passage, windows, count
+            )
+            yield _Job(row, passage, others), best
 
 
 def _windows(

@@ -176,7 +176,9 @@ class Planner:
             )
 
         best = draft([NEVER] * (len(stages) - 1) + [ALWAYS])
-        backwards = list(reversed(range(len(stages) - 1)))
+        # Where all that follows is free, an exit could only fit noise.
+        saves = cost_so_far[-1].sum() > cost_so_far.sum(axis=1)  # (stages,)
+        backwards = np.flatnonzero(saves)[::-1].tolist()
         for number in backwards * min(len(backwards), 2):
             bars = np.quantile(probability[number], _EXIT_QUANTILES).round(4)
             for bar in bars.tolist():
