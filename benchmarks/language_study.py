@@ -18,12 +18,14 @@ def area(answers: pd.DataFrame) -> float:
 
 def stages(run: postabs.Run) -> dict[str, pd.DataFrame]:
     """Each stage's answers, beginning with the likeliest single reply."""
-    result = run.result()
+    result = run.result(*run.methods, "retop,alpha=0")
     likeliest = postabs.best(run.candidates, np.exp(run.candidates["score"]))
     likeliest = likeliest.set_index("id").reindex(result.questions.index)
     blanks = {"confidence": 0.0, "correct": False, "work": 0.0}
     unmerged = likeliest[list(blanks)].fillna(blanks).astype({"correct": bool})
-    return {SEQUENCE: unmerged, **result.answers}
+    answers = dict(result.answers)
+    answers["auxiliary model alone"] = answers.pop("retop (new)")
+    return {SEQUENCE: unmerged, **answers}
 
 
 def other_readers(run: postabs.Run) -> dict[str, pd.DataFrame]:

@@ -18,6 +18,7 @@ from postabs.models.training.train_reader import reader_examples, span_loss
 from postabs.models.training.trainer import Example, fine_tune
 
 _MOST_EPOCHS = 3
+_RATE_TIMES_WIDTH = 0.768  # 2e-3 for `mini`; a wider model needs smaller steps
 # In billions of multiply-adds of reading. It takes about five minutes on two cores.
 _WORK_ALLOWED = 6000
 
@@ -53,7 +54,7 @@ class AdaptedReader(Reader):
         recipe = Recipe(
             epochs,
             batch_size=8,
-            learning_rate=5e-4,
+            learning_rate=_RATE_TIMES_WIDTH / base.encoder.model.config.hidden_size,
             rank=16,
             seed=seed,
             checkpoint_every=50,
