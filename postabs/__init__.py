@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public names are listed once, in __init__.pyi, where editors and mypy read them.
 # Each loads on first use, so importing is instant and analysis never loads torch.

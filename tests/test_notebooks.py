@@ -82,14 +82,14 @@ def test_a_notebook_uses_public_names_and_short_lines(number):
     assert max(map(len, source.splitlines())) <= 88
 
 
-def test_only_the_last_notebook_deploys():
+def test_the_papers_notebooks_do_not_deploy():
     deploying = set()
     for number in PATHS:
         for name in names_from_postabs("\n".join(all_code(number))):
             home = getattr(getattr(postabs, name), "__module__", "")
             if home.startswith(("postabs.deploy", "postabs.display.review")):
                 deploying.add(number)
-    assert deploying == {"13"}
+    assert deploying == {"13", "14"}
 
 
 def play(number, with_solutions=True, **parameters):
