@@ -62,3 +62,14 @@ def test_widening_leaves_a_tied_embedding_in_bf16(without_bf16):
     assert (
         model.dtype == torch.bfloat16 and "merci" in tokenizer.decode(output[0]).lower()
     )
+
+
+def test_a_full_gpu_is_explained_and_other_errors_pass():
+    for error in (
+        torch.OutOfMemoryError("CUDA out of memory"),
+        RuntimeError("MPS backend out of memory (MPS allocated: 9.00 GB)"),
+    ):
+        with pytest.raises(MemoryError, match="smaller"), hardware.explaining_memory():
+            raise error
+    with pytest.raises(RuntimeError, match="shape"), hardware.explaining_memory():
+        raise RuntimeError("wrong shape")

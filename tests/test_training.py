@@ -1,4 +1,5 @@
 import json
+import math
 import subprocess
 import sys
 
@@ -157,6 +158,11 @@ def test_two_processes_train_and_read_as_one(tiny_base, rows, tmp_path, cpu_only
         pd.read_csv(tmp_path / "r/history.csv")["step"].max() == 33
     )  # half of the 66 batches each
     assert exact(tmp_path / "r", rows) == 1
+    # An untrained model guesses among a window's tokens, however many processes run.
+    windower = postabs.Reader(tmp_path / "r").encoder.windower
+    longest = max(len(w.ids) for w, _ in postabs.reader_examples(load(rows), windower))
+    first_loss = pd.read_csv(tmp_path / "r/history.csv")["loss"][0]
+    assert first_loss < 1.3 * math.log(longest)
 
     launch("read", data, "--reader", tmp_path / "r", "--out", tmp_path / "two.parquet")
     one = postabs.Reader(tmp_path / "r", device="cpu").read(load(data))

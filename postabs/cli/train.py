@@ -142,8 +142,10 @@ def _fit_trees(
 ) -> None:
     from postabs.experiment import runs
     from postabs.methods.registry import make_method
+    from postabs.models.processes import is_main_process
 
     method: Any = make_method(what.value, {})
     with resumable(out) as cache:
         candidates, _ = runs.read(questions, reader, cache)
-        method.fit(questions, candidates, reader, rule).save(out)
+        if is_main_process():
+            method.fit(questions, candidates, reader, rule).save(out)

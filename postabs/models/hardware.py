@@ -30,10 +30,14 @@ def explaining_memory() -> Iterator[None]:
     """Turn torch's report of a full GPU into a message that says what to do."""
     try:
         yield
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:
+        # Apple's MPS has no class for it.
+        is_full = isinstance(error, torch.OutOfMemoryError)
+        if not is_full and "MPS backend out of memory" not in str(error):
+            raise
         raise MemoryError(
             "the GPU is out of memory; free it, use bf16 or a smaller batch or model, "
-            "or run on the CPU by setting CUDA_VISIBLE_DEVICES=-1"
+            'or run on the CPU, with CUDA_VISIBLE_DEVICES=-1 or device="cpu"'
         ) from None
 
 

@@ -1,5 +1,6 @@
 """Training REToP's auxiliary model on the reader's own right and wrong predictions."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from postabs.errors import InputError
 from postabs.io.storage import check_output_folder
 from postabs.models.auxiliary import marked_windows
 from postabs.models.checkpoints import Checkpoint
+from postabs.models.chunks import in_chunks
 from postabs.models.reader import Reader
 from postabs.models.training.recipe import Recipe
 from postabs.models.training.trainer import Example, fine_tune
@@ -71,7 +73,10 @@ def train_retop(
     checkpoint = Checkpoint(base) if base else reader.encoder.checkpoint
     windower = Windower(checkpoint.tokenizer())
 
-    triples = annotate(questions, reader.read(questions, no_answer=False))
+    # In chunks, which the launcher's processes share out.
+    reading = partial(reader.read, no_answer=False)
+    candidates, _ = in_chunks(reading, questions, None, None, "Reading")
+    triples = annotate(questions, candidates)
     if triples["label"].nunique() < 2:
         raise InputError(
             "the reader's predictions must include right and wrong ones to learn from"

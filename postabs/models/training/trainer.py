@@ -140,11 +140,19 @@ def _in_training_order(
     return [rows[i] for i in order[:wanted]]
 
 
+class _OneGPUEach(transformers.TrainingArguments):
+    """Several GPUs take the launcher: DataParallel fails on weights of mixed types."""
+
+    @property
+    def n_gpu(self) -> int:
+        return min(super().n_gpu, 1)
+
+
 def _arguments(recipe: Recipe, rows: int, bf16: bool, checkpoints: Path) -> Any:
     device = best_device()
     steps = rows // recipe.batch_size
     steps_between_logs = min(steps // 20, 50)
-    return transformers.TrainingArguments(
+    return _OneGPUEach(
         output_dir=checkpoints,
         # The rows hold every epoch, in order.
         num_train_epochs=1,
@@ -161,6 +169,7 @@ def _arguments(recipe: Recipe, rows: int, bf16: bool, checkpoints: Path) -> Any:
         save_total_limit=2,
         label_names=["labels"],
         remove_unused_columns=False,
+        average_tokens_across_devices=False,  # our losses are means already
         ddp_find_unused_parameters=False,
         report_to="none",
         disable_tqdm=True,
