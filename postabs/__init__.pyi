@@ -5,6 +5,7 @@ from .data.questions import load as load
 from .data.questions import split_by_group as split_by_group
 from .data.shipped import model_folder as model_folder
 from .data.text import NULL_KEY as NULL_KEY
+from .deploy.audit.report import Audit as Audit
 from .deploy.review import Review as Review
 from .deploy.system import System as System
 from .display.explorer import Explorer as Explorer

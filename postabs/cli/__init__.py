@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from postabs.cli import compare, evaluate, fit, read, run, sheets, study, train
+from postabs.cli import audit, compare, evaluate, fit, read, run, sheets, study, train
 from postabs.errors import CannotCertify, InputError, with_flags
 
 _INTERRUPTED = 130  # typer's exit status for Ctrl-C
@@ -37,6 +37,7 @@ for command in (
     fit.fit,
     sheets.answer,
     sheets.review,
+    audit.audit,
 ):
     app.command()(command)
 

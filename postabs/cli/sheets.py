@@ -43,12 +43,18 @@ def answer(
     context: Annotated[
         bool, Option(help="Whether the passages are written too.")
     ] = True,
+    check: Annotated[
+        float,
+        Option(help="Mark this share of the answers, such as 0.1, to be checked."),
+    ] = 0.0,
+    seed: Annotated[int, Option(min=0, help="For drawing the answers to check.")] = 0,
     column: o.Columns = None,
     no_answer_text: o.NoAnswerText = None,
     encoding: o.Encoding = "utf-8",
 ) -> None:
     """Answer what the certified risk allows, and offer options for the rest."""
     from postabs.data.questions import LOG
+    from postabs.deploy.review.columns import CONFIRMED, TO_CHECK
     from postabs.io.sheets import check_fits, check_writable
 
     read_manifest(system, "system")
@@ -66,8 +72,14 @@ def answer(
         _check_passages_fit(out, table)
 
     with resumable(out) as cache:
-        sheet = loaded.answer(table, options, cache)
+        sheet = loaded.answer(table, options, cache, check=check, seed=seed)
         _write(sheet if context else sheet.drop(columns="context"), out)
+    if check:
+        print(
+            f"{sheet[TO_CHECK].ne('').sum()} are marked in {TO_CHECK}. In each, put "
+            f"'{CONFIRMED}' in choice, or the right answer in typed_answer; then run "
+            "`postabs audit`."
+        )
 
 
 def review(

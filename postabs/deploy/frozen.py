@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from postabs.deploy.audit.baseline import Baseline
 from postabs.deploy.planning.plan import Plan
 
 
@@ -43,6 +44,7 @@ class Frozen:
         abstain: The answers in a log that mean "I don't know".
         no_answer_text: The answer in a log that means "the passage has none".
         plan: Where each question stops. Without one, the stages share the threshold.
+        baseline: What the labels were like. Format 1 did not record it.
     """
 
     settings: Settings
@@ -52,3 +54,4 @@ class Frozen:
     abstain: tuple[str, ...] = ()
     no_answer_text: str | None = None
     plan: Plan | None = None
+    baseline: Baseline | None = None

@@ -14,6 +14,10 @@ from postabs.data.questions import LOG, require_labels
 from postabs.data.shipped import STRONG_READER
 from postabs.deploy import intake, learning, system_folder
 from postabs.deploy.advice import with_advice
+from postabs.deploy.audit import drift, marks
+from postabs.deploy.audit.baseline import Baseline
+from postabs.deploy.audit.batches import Auditor
+from postabs.deploy.audit.report import Audit
 from postabs.deploy.citing import extra_columns, with_extra
 from postabs.deploy.decide import Decider
 from postabs.deploy.frozen import Frozen, Settings
@@ -204,6 +208,7 @@ class System:
                 refusal, held_out, candidates, self.reader, match, adapt
             ) from None
         self._freeze(held_out, plan)
+        self._note_baseline(questions, parts.certifying, self.run, independent)
         self.certificate = certificate
         say(repr(certificate))
         return self
@@ -314,6 +319,21 @@ class System:
                 self.frozen, abstain=log.abstain, no_answer_text=log.no_answer_text
             )
 
+    def _note_baseline(
+        self,
+        labels: pd.DataFrame,
+        certifying: pd.DataFrame,
+        scores: Run,
+        independent: bool,
+    ) -> None:
+        """Note what the labels were like, to compare later questions with."""
+        assert self.frozen is not None
+        read = scores.candidates
+        if isinstance(self.reader, SavedReader):  # a plan may have dropped its first
+            read = self.reader.read(certifying)
+        baseline = Baseline.of(labels, certifying, read, independent)
+        self.frozen = replace(self.frozen, baseline=baseline)
+
     def certified(self) -> Certificate:
         """The certificate, if it is for the system as it now stands.
 
@@ -366,15 +386,26 @@ class System:
         )
 
     def answer(
-        self, questions: Any, options: int = 3, cache: Path | None = None
+        self,
+        questions: Any,
+        options: int = 3,
+        cache: Path | None = None,
+        *,
+        check: float = 0.0,
+        seed: int = 0,
     ) -> pd.DataFrame:
         """Answer new questions, and make a sheet on which people can review the rest.
+
+        It warns if the confidences or the coverage differ clearly from the labels'.
 
         Args:
             questions: Anything that `load` takes; or a log, if the labels were one.
                 Labels are not needed.
             options: How many answers an abstained row offers to a person.
             cache: A folder for finished chunks, so that the same call resumes.
+            check: The share of the system's answers, from 0 to 1, to mark at random
+                for a person to check. `audit` reads those checks.
+            seed: For that draw, which also depends on the questions.
 
         Returns:
             Every input row, in order, with its own columns and these. Rows that are
@@ -387,32 +418,69 @@ class System:
               In a planned system it is the probability where the question stopped.
             - `option_1`, `sentence_1` and so on: what an abstention offers.
             - `choice`, `typed_answer`: empty, for a person to fill in.
+            - `to_check`, with `check`: "yes" in the marked rows.
             - `cost`, from a log or a server: of every stage that was asked.
             - `source` and `sentence`, if there are several passages: the number, from
               1, of the one that holds the answer, and its sentence there. Each option
               has its own in `source_1` and so on.
         """
-        self._promise()
+        certificate, frozen = self._promise()
         if options < 0:
             raise InputError(f"{argument('options')} cannot be {options}")
+        marks.check_share(check)
         rows = self.load_questions(questions)
         distinct = rows.drop_duplicates("id")
-        if isinstance(self.reader, SavedReader):  # look-ups, which chunks would slow
-            decisions = self._decide(distinct, self.reader.read(distinct))
+        candidates, decisions = self._read_and_decide(distinct, cache)
+        drift.warn_of_drift(rows, candidates, decisions, certificate, frozen.baseline)
+        drawn = marks.draw(rows, decisions, certificate, check, seed)
+        if isinstance(self.reader, SavedReader):
             candidates = self.reader.every_answer(distinct)
-        else:
-            candidates, decisions = self._in_chunks(distinct, cache)
 
         decided = decisions[["id", *DECISION]].itertuples(index=False)
         by_id = {row[0]: row[1:] for row in decided}
         extra = extra_columns(distinct, decisions, candidates, options)
         rows = with_extra(rows.drop(columns=LOG, errors="ignore"), extra)
-        return answer_sheet(rows, by_id, candidates, options)
+        return answer_sheet(rows, by_id, candidates, options, drawn)
 
-    def _in_chunks(
+    def audit(
+        self,
+        *batches: Any,
+        match: Match | None = None,
+        cache: Path | None = None,
+        **options: Any,
+    ) -> Audit:
+        """Test whether the promise still holds. It is safe to ask after every batch.
+
+        Args:
+            batches: All of them so far, oldest first. Each is a sheet from
+                `answer(check=...)` whose marked rows people have checked, merged or
+                not; or a random sample of new questions with labels, as `fit` takes.
+            match: The function that graded the labels, if one did. Any other rule is
+                known from the certificate.
+            cache: A folder for finished chunks, so that the same call resumes.
+            options: `columns`, `encoding` and `no_answer_text`, as in `load`.
+
+        Returns:
+            The verdict in `broken`, and the risk with its bounds after each batch.
+
+        Raises:
+            InputError: A batch would bias the verdict, or is from another system.
+        """
+        certificate, frozen = self._promise()
+
+        def decide(labelled: pd.DataFrame) -> pd.DataFrame:
+            return self._read_and_decide(self.load_questions(labelled), cache)[1]
+
+        auditor = Auditor(self.reader, self.methods, frozen, certificate, decide, match)
+        return auditor.audit(batches, **options)
+
+    def _read_and_decide(
         self, distinct: pd.DataFrame, cache: Path | None
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The candidates and the decisions, resumable through `cache`."""
+        if isinstance(self.reader, SavedReader):  # look-ups, which chunks would slow
+            candidates = self.reader.read(distinct)
+            return candidates, self._decide(distinct, candidates)
         certificate, frozen = self._promise()
         methods = self.methods.values()
         if self.reader.revision is None:

@@ -1,8 +1,8 @@
 """A system on disk: JSON and safetensors, with every model pinned as it was certified.
 
 The manifest's `seal` is a checksum of the sections below. Format 2 added `setups`, the
-checksums of what else the scores depend on, the plan and the adapter, and changed the
-strict normaliser.
+checksums of what else the scores depend on, the plan, the adapter and the baseline, and
+changed the strict normaliser.
 """
 
 import ast
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from postabs.data.text import format_1_normaliser
+from postabs.deploy.audit.baseline import Baseline
 from postabs.deploy.frozen import Frozen, Settings
 from postabs.deploy.learning import is_adapted
 from postabs.deploy.planning.plan import Plan
@@ -284,6 +285,7 @@ def read(folder: Path, device: str | None) -> Saved:
         abstain=tuple(frozen.get("abstain", ())),
         no_answer_text=frozen.get("no_answer_text"),
         plan=Plan.from_json(frozen["plan"]) if frozen.get("plan") else None,
+        baseline=Baseline(**frozen["baseline"]) if frozen.get("baseline") else None,
     )
     certificate = Certificate.from_json(manifest["certificate"])
     return Saved(reader, methods, as_certified, certificate)

@@ -47,6 +47,12 @@ def question_html(cells: Mapping[str, Any], number: int, count: int) -> str:
     )
 
 
+def check_html(said: str) -> str:
+    """What is asked of a person about a marked answer."""
+    claim = f"answered “{isolated(said)}”" if said else "found no answer"
+    return f"<div>The system {claim}. Confirm that, or give the right answer.</div>"
+
+
 def option_html(option: str, sentence: str) -> str:
     """The option, marked in its sentence if it has one."""
     before, found, after = sentence.partition(f"⟦{option}⟧")
@@ -88,7 +94,7 @@ def passage_html(passage: str, evidence: Mapping[str, tuple[str, str]]) -> str:
         if start < done:
             continue
         # Browsers that can do so open the box at the best option.
-        best = ' class="postabs-best"' if number == "1" else ""
+        best = ' class="postabs-best"' if number in ("1", "") else ""
         pieces.append(_stretch(passage[done:start], shorten))
         pieces.append(f"<mark>{escape(passage[start:end])}</mark>")
         pieces.append(f"<sup{best}><bdi>{number}</bdi></sup>")

@@ -1,4 +1,4 @@
-"""The notebook widget in which a person answers abstained questions."""
+"""The notebook widget in which a person answers questions and checks answers."""
 
 import shlex
 from collections.abc import Callable
@@ -9,6 +9,8 @@ from pathlib import Path
 import ipywidgets as widgets
 from IPython.core.getipython import get_ipython
 
+from postabs.data.sentences import sentence_around
+from postabs.deploy.review.checks import Mark
 from postabs.deploy.review.columns import NO_ANSWER, options_in
 from postabs.deploy.review.desk import Desk
 from postabs.deploy.review.identity import Question
@@ -34,11 +36,20 @@ def _take_over(desk: Desk) -> None:
     _latest_desks[path] = desk
 
 
+def _sentence_of(mark: Mark, passage: str) -> str:
+    """The sentence that holds a marked answer, or "" if none is known to."""
+    end = mark.start + len(mark.said)
+    if not mark.said or passage[mark.start : end] != mark.said:
+        return ""
+    return sentence_around(passage, mark.start, end)
+
+
 class Reviewer(widgets.VBox):
     """Shows a sheet's abstained questions one at a time, and saves each decision.
 
-    It opens at the first question that is left. Several people may use it on one file
-    at once, and are given different questions.
+    Answers that are marked to be checked come among them, to confirm or correct. It
+    opens at the first question that is left. Several people may use it on one file at
+    once, and are given different questions.
 
     Args:
         path: A file that `answer` wrote.
@@ -88,12 +99,16 @@ class Reviewer(widgets.VBox):
         self._move(self._desk.advance)
 
     def __repr__(self) -> str:
-        count = len(self._desk.sheet.queue)
-        return f"Reviewer of {count} abstained questions (run the notebook to use it)"
+        sheet = self._desk.sheet
+        marked = sum(sheet.asked[each][0].mark is not None for each in sheet.queue)
+        work = f"{len(sheet.queue) - marked} abstained questions"
+        if marked:
+            work += f" and {marked} answers to check"
+        return f"Reviewer of {work} (run the notebook to use it)"
 
     @property
     def position(self) -> int:
-        """The place of the question on show among the abstained ones, from 0."""
+        """The place of the question on show among those to review, from 0."""
         return self._desk.position
 
     def close(self) -> None:
@@ -190,6 +205,8 @@ class Reviewer(widgets.VBox):
             self._buttons.make("Save typed", self._save_typed),
             self._buttons.make("No answer", partial(self._save, "")),
         ]
+        if row.mark:
+            heading += html.check_html(row.mark.said)
         if desk.known is not None:
             heading += f"So far: {html.isolated(desk.known or NO_ANSWER)}"
             deciding.append(self._buttons.make("Clear", partial(self._save, None)))
@@ -204,8 +221,11 @@ class Reviewer(widgets.VBox):
         evidence = {}
         for number, option in options_in(row.cells).items():
             evidence[number] = option, row.cells.get(f"sentence_{number}", "")
+        passage = row.cells.get("context", "")
+        if row.mark:  # the system's answer is the only option, and has no number
+            evidence = {"": (row.mark.said, _sentence_of(row.mark, passage))}
         self._show_options(evidence)
-        self._passage.value = html.passage_html(row.cells.get("context", ""), evidence)
+        self._passage.value = html.passage_html(passage, evidence)
 
     def _show_options(self, evidence: dict[str, tuple[str, str]]) -> None:
         while len(self._option_rows) < len(evidence):
@@ -216,8 +236,9 @@ class Reviewer(widgets.VBox):
         for line, number in zip(lines, evidence, strict=True):
             option, sentence = evidence[number]
             text = line.children[-1]
-            text.value = html.option_html(option, sentence)
-            pick = self._buttons.make(f"Option {number}", partial(self._save, option))
+            text.value = html.option_html(option or NO_ANSWER, sentence)
+            label = f"Option {number}" if number else "Confirm"
+            pick = self._buttons.make(label, partial(self._save, option))
             line.children = [pick, text]
         self._options.children = lines
 

@@ -31,6 +31,7 @@ from postabs.plots.curves import (
     risk_coverage,
     tau,
 )
+from postabs.plots.monitoring import risk_over_time
 from postabs.plots.theme import colour, save, use_theme
 
 __all__ = [
@@ -49,6 +50,7 @@ __all__ = [
     "outcomes",
     "overlap",
     "risk_coverage",
+    "risk_over_time",
     "save",
     "sizes",
     "tau",

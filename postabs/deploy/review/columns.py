@@ -9,10 +9,12 @@ from postabs.io.layout import Layout, plain_name
 DECISION = ["answer", "status", "stage", "confidence"]
 ENTRY = ["choice", "typed_answer"]  # the cells that a person fills in
 CHECK = "postabs_check"
+TO_CHECK = "to_check"  # shows people which of the system's answers were marked
 ALWAYS = ["id", "question", *DECISION, *ENTRY]
 
 HUMAN = "human"  # the stage of a person's answer
 NO_ANSWER = "no answer"  # how a person says that the passage has none
+CONFIRMED = "ok"  # the choice which says that a marked answer is right
 FROM_REVIEW = "from_review"  # the column that marks labels which cannot certify
 
 LAYOUT = Layout(

@@ -64,7 +64,7 @@ class Review:
 
     @property
     def queue(self) -> pd.DataFrame:
-        """The rows of the abstained questions, once each, reviewed or not."""
+        """The abstained and the marked questions' rows, once each, reviewed or not."""
         sheet = self._current()
         places = [sheet.asked[question][0].where for question in sheet.queue]
         return sheet.table().loc[places]
@@ -121,7 +121,8 @@ class Review:
 
         Args:
             question_id: The question's id.
-            choice: An option's number, or "no answer".
+            choice: An option's number, "no answer", or "ok" to confirm an answer that
+                is marked to be checked.
             typed: An answer in the reviewer's own words.
             replace: Whether to replace an answer that this `Review` did not enter.
 
@@ -134,7 +135,7 @@ class Review:
         sheet = file.sheet if question in file.sheet.asked else self._opened
         row = sheet.asked[question][0]
         entry = {"choice": str(choice), "typed_answer": typed}
-        verdict = entry_in(row.cells | entry, row.where)
+        verdict = entry_in(row.cells | entry, row.where, row.mark)
         if verdict is None:
             return
         known = self._own_verdicts.get(question)
@@ -199,6 +200,11 @@ class Review:
                 "to serve as labels, a sheet needs reviewed rows and its context column"
             )
         return load(records).assign(**{FROM_REVIEW: True})
+
+
+def current_sheet(source: Any, encoding: str) -> Sheet:
+    """A file's or a DataFrame's rows as they are now, with lost decisions put back."""
+    return Review(source, encoding)._with_notices_given()
 
 
 def _shared_id(question_id: str) -> InputError:

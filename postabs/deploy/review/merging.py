@@ -60,11 +60,12 @@ def merge(part: Sheet, whole: Sheet) -> pd.DataFrame:
         record["status"] = "answered" if verdict else "no_answer"
         record["stage"] = HUMAN
         record["confidence"] = None
-        if entry_in(row.cells, row.where) != verdict:  # a correction has outdated it
+        if entry_in(row.cells, row.where, row.mark) != verdict:  # since corrected
             record["choice"] = ""
             record["typed_answer"] = ""
     _warn_of_shared_ids(whole)
 
     merged = pd.DataFrame(records, dtype=object)
-    merged[CHECK] = check_cells(merged, [row.question.passage for row in whole.rows])
+    passages = [row.question.passage for row in whole.rows]
+    merged[CHECK] = check_cells(merged, passages, [row.mark for row in whole.rows])
     return merged

@@ -1,14 +1,14 @@
 """Making the sheet: each question's decision, and options where it abstained."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from postabs.data.records import COLUMNS
 from postabs.data.sentences import sentence_around
-from postabs.deploy.review.checks import check_cells
-from postabs.deploy.review.columns import CHECK, DECISION, ENTRY, offer_column
+from postabs.deploy.review.checks import Mark, check_cells
+from postabs.deploy.review.columns import CHECK, DECISION, ENTRY, TO_CHECK, offer_column
 from postabs.errors import InputError, argument
 from postabs.io.layout import plain_name
 from postabs.io.passages import passage_digests
@@ -55,7 +55,11 @@ def _name_for(column: Any, sheet: pd.DataFrame) -> Any:
 
 
 def answer_sheet(
-    rows: pd.DataFrame, decided: Mapping[str, tuple], candidates: pd.DataFrame, n: int
+    rows: pd.DataFrame,
+    decided: Mapping[str, tuple],
+    candidates: pd.DataFrame,
+    n: int,
+    marks: Sequence[Mark | None] = (),
 ) -> pd.DataFrame:
     """The table that `System.answer` returns.
 
@@ -64,6 +68,7 @@ def answer_sheet(
         decided: By id: the answer, its status, its stage and its confidence.
         candidates: The reader's, best first.
         n: How many options an abstained row offers.
+        marks: If people are to check some answers, each row's mark or None.
 
     Returns:
         For each row: the decision, the options, empty cells for a person, the user's
@@ -84,9 +89,11 @@ def answer_sheet(
     for number in range(1, n + 1):
         offers += [f"option_{number}", f"sentence_{number}"]
     sheet = pd.DataFrame(cells, columns=["id", "question", *DECISION, *offers, *ENTRY])
+    if marks:
+        sheet.insert(2, TO_CHECK, ["yes" if mark else "" for mark in marks])
 
     for column in rows.columns.drop(COLUMNS, errors="ignore"):
         sheet[_name_for(column, sheet)] = rows[column].array
     sheet["context"] = pd.Series(passages, dtype=object)  # rows share one string
-    sheet[CHECK] = check_cells(sheet, passage_digests(passages))
+    sheet[CHECK] = check_cells(sheet, passage_digests(passages), marks)
     return sheet

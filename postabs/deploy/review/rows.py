@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from postabs.deploy.review import originals
-from postabs.deploy.review.checks import Check, read_check
+from postabs.deploy.review.checks import Check, Mark, read_check
 from postabs.deploy.review.columns import (
     ALWAYS,
     CHECK,
+    HUMAN,
     LAYOUT,
     offer_column,
     options_in,
@@ -55,7 +56,13 @@ class Row:
         return int(last_word) if last_word.isdigit() else 0
 
     @property
+    def mark(self) -> Mark | None:
+        return self.check.mark if self.check else None
+
+    @property
     def is_for_review(self) -> bool:
+        if self.mark:
+            return self.cells["stage"] != HUMAN
         return self.cells["status"] == "abstained"
 
     def enter(self, cells: dict[str, str]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from postabs.deploy.review.columns import NO_ANSWER, options_in
+from postabs.deploy.review.columns import CONFIRMED, NO_ANSWER, options_in
 from postabs.deploy.review.identity import Question, QuestionIndex
 from postabs.deploy.review.rewrites import shown
 from postabs.deploy.review.rows import Row, read_rows
@@ -18,6 +18,8 @@ def _entry_for(verdict: Verdict, row: Row, as_typed: bool) -> dict[str, str]:
     """The `choice` and `typed_answer` that say a verdict in this row."""
     if verdict is None:
         return {"choice": "", "typed_answer": ""}
+    if row.mark and verdict == row.mark.said:
+        return {"choice": CONFIRMED, "typed_answer": ""}
     if verdict == "":
         return {"choice": NO_ANSWER, "typed_answer": ""}
     for number, option in options_in(row.cells).items():
@@ -44,7 +46,8 @@ class Sheet:
 
     Attributes:
         rows: In the file's order.
-        asked: The rows of each question, as one may be asked more than once.
+        asked: The rows of each question, as one may be asked more than once. Any that
+            is marked comes first, to stand for the question.
         notices: What was mended in reading, in words.
     """
 
@@ -53,6 +56,8 @@ class Sheet:
         self.asked: dict[Question, list[Row]] = {}
         for row in self.rows:
             self.asked.setdefault(row.question, []).append(row)
+        for rows in self.asked.values():
+            rows.sort(key=lambda row: row.mark is None)
         self._index = QuestionIndex(self.asked)
         self._numbered = {row.number: row for row in self.rows}
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from postabs.data.questions import STATUSES
-from postabs.deploy.review.checks import Check
-from postabs.deploy.review.columns import HUMAN, NO_ANSWER, options_in
+from postabs.deploy.review.checks import Check, Mark
+from postabs.deploy.review.columns import CONFIRMED, HUMAN, NO_ANSWER, options_in
 from postabs.deploy.review.rewrites import Change, change_between, shown
 from postabs.errors import InputError
 from postabs.io.cells import answer_text
@@ -32,10 +32,12 @@ def _written_verdict(cell: Any, where: str) -> Verdict:
     return text or None
 
 
-def _chosen(cells: Cells, where: str) -> Verdict:
+def _chosen(cells: Cells, where: str, mark: Mark | None) -> Verdict:
     choice = cells["choice"].strip()
     if not choice:
         return None
+    if mark and plain_name(choice) == CONFIRMED:
+        return mark.said
     options = options_in(cells)
     number = plain_name(choice).removeprefix("option ").removesuffix(".0")
     if number in options:
@@ -44,7 +46,8 @@ def _chosen(cells: Cells, where: str) -> Verdict:
         return choice
     if number in _NO_ANSWER_CHOICES:
         return ""
-    allowed = ", ".join([*options, f"'{NO_ANSWER}'"])
+    offered = [f"'{CONFIRMED}'"] if mark else list(options)
+    allowed = ", ".join([*offered, f"'{NO_ANSWER}'"])
     raise InputError(
         f"{where}: the choice '{choice}' is none of {allowed}; "
         "other text goes in typed_answer"
@@ -63,10 +66,10 @@ def _only(one: Verdict, other: Verdict, where: str) -> Verdict:
     return one
 
 
-def entry_in(cells: Cells, where: str) -> Verdict:
+def entry_in(cells: Cells, where: str, mark: Mark | None) -> Verdict:
     """What `choice` and `typed_answer` say."""
     typed = _written_verdict(cells["typed_answer"], where)
-    return _only(typed, _chosen(cells, where), where)
+    return _only(typed, _chosen(cells, where, mark), where)
 
 
 def _without_check(cells: Cells, entered: Verdict, where: str) -> Verdict:
@@ -115,7 +118,7 @@ def verdict_in(cells: Cells, check: Check | None, where: str) -> Verdict:
         raise InputError(
             f"{where}: the status '{cells['status']}' is none of {', '.join(STATUSES)}"
         )
-    entered = entry_in(cells, where)
+    entered = entry_in(cells, where, check.mark if check else None)
     if check is None:
         return _without_check(cells, entered, where)
     return _with_check(cells, check.cells.get("answer", ""), entered, where)
