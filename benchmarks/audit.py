@@ -4,9 +4,11 @@ python benchmarks/audit.py [alarms] [quiet] [XQUAD_GERMAN_FILE]
 """
 
 import sys
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 import postabs
 from postabs.deploy.audit import betting
@@ -20,13 +22,15 @@ BATCH = 200  # questions, for the check that needs no labels
 FITS = 10
 BATCHES_EACH = 40
 
+Batches = list[betting.Tally]
 
-def unrelated(rng, risks, size):
+
+def unrelated(rng: Generator, risks: list[float], size: int) -> Batches:
     """For each risk, a batch of answers that fail alone."""
     return whole_groups(rng, risks, size, 1)
 
 
-def whole_groups(rng, risks, size, each):
+def whole_groups(rng: Generator, risks: list[float], size: int, each: int) -> Batches:
     """Batches of new documents, whose `each` answers are all right or all wrong."""
     count = size // each
     wrong = each * (rng.random((len(risks), count)) < np.c_[risks])
@@ -35,7 +39,9 @@ def whole_groups(rng, risks, size, each):
     return [betting.Tally(*pair, checked) for pair in zip(groups, wrong, strict=True)]
 
 
-def harmless_groups(rng, risks, size, each):
+def harmless_groups(
+    rng: Generator, risks: list[float], size: int, each: int
+) -> Batches:
     batches = whole_groups(rng, risks, size, each)
     return [
         batch._replace(wrong=rng.binomial(batch.checked, risk))
@@ -43,7 +49,7 @@ def harmless_groups(rng, risks, size, each):
     ]
 
 
-def recurring(rng, risks, size):
+def recurring(rng: Generator, risks: list[float], size: int) -> Batches:
     """The same 100 documents come again and again, and differ widely in ease."""
     chances = rng.beta(risks[0], 1 - risks[0], 100)
     batches = []
@@ -54,7 +60,14 @@ def recurring(rng, risks, size):
     return batches
 
 
-def alarm_rate(world, risks, size, largest=1, alpha=ALPHA, **more):
+def alarm_rate(
+    world: Callable[..., Batches],
+    risks: list[float],
+    size: int,
+    largest: int = 1,
+    alpha: float = ALPHA,
+    **more: int,
+) -> float:
     """The percentage of trials in which any look finds the promise broken."""
     rng = np.random.default_rng(0)
     alarms = 0
@@ -96,7 +109,9 @@ def fitted(labels: pd.DataFrame) -> postabs.System:
     return postabs.System("saved").fit(labels, 0.2, independent=True, quiet=True)
 
 
-def is_flagged(system, questions, confidence) -> bool:
+def is_flagged(
+    system: postabs.System, questions: pd.DataFrame, confidence: np.ndarray
+) -> bool:
     coverage = np.mean(confidence > system.certificate.thresholds["span"])
     kept = system.frozen.baseline
     return bool(differences(questions, confidence, coverage, system.certificate, kept))

@@ -343,3 +343,19 @@ def test_the_commands(system, cli):
     assert done.status == 4 and done.out.startswith("Broken")
     assert Path("audit.png").read_bytes().startswith(b"\x89PNG")
     assert isinstance(system.audit("a.csv"), postabs.Audit)
+
+
+def test_a_planned_cascade_is_graded_by_the_model_that_answered():
+    def two_models(batch):
+        small = log(1000, batch=batch).assign(model="small", cost=1)
+        large = small.assign(model="large", cost=10, answer=small["gold"])
+        large["confidence"] = 0.9
+        both = pd.concat([small, large])
+        return both.assign(correct=both["answer"] == both["gold"]).drop(columns="gold")
+
+    system = fitted(two_models(0))
+    assert system.frozen.plan
+    sheet = system.answer(two_models(1)).query("status == 'answered'")
+    golds = log(1000, batch=1).set_index("id")["gold"]
+    wrong = (sheet["answer"] != sheet["id"].map(golds)).sum()
+    assert counts(system.audit(two_models(1))) == [[wrong, len(sheet)]]
