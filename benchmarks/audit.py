@@ -112,15 +112,16 @@ def fitted(labels: pd.DataFrame) -> postabs.System:
 def is_flagged(
     system: postabs.System, questions: pd.DataFrame, confidence: np.ndarray
 ) -> bool:
-    coverage = np.mean(confidence > system.certificate.thresholds["span"])
-    kept = system.frozen.baseline
-    return bool(differences(questions, confidence, coverage, system.certificate, kept))
+    certificate = system.certified()
+    baseline = system.frozen.baseline if system.frozen else None
+    coverage = float(np.mean(confidence > certificate.thresholds["span"]))
+    return bool(differences(questions, confidence, coverage, certificate, baseline))
 
 
 def quiet() -> pd.Series:
     """The percentage of batches with no warning, after 1,000 random labels."""
     rng = np.random.default_rng(0)
-    found = {}
+    found: dict[tuple, list[bool]] = {}
     for unit, name in (("group", "articles"), ("passage_id", "passages")):
         log = squad_log(unit)
         questions = postabs.load_log(log)
@@ -147,7 +148,7 @@ def german(path: str) -> pd.Series:
     confidence = top_confidence(questions, postabs.Reader("mini").read(questions))
     system = fitted(squad_log("group").sample(1000, random_state=0))
     rng = np.random.default_rng(0)
-    found = {}
+    found: dict[tuple, list[bool]] = {}
     for size in (20, 50, BATCH):
         for _ in range(100):
             start = rng.integers(len(questions) - size)

@@ -1,5 +1,7 @@
 """A deployed system's risk, batch by batch."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -13,7 +15,11 @@ def _draw_kind(ax: Axes, own: pd.DataFrame, shade: str, prefix: str) -> None:
     lower = 100 * own["lower"]
     upper = 100 * own["upper"]
     ax.plot(batch, 100 * own["risk"], ".-", color=shade, label=f"{prefix}all so far")
-    band = {"color": shade, "alpha": 0.18, "label": f"{prefix}its bounds"}
+    band: dict[str, Any] = {
+        "color": shade,
+        "alpha": 0.18,
+        "label": f"{prefix}its bounds",
+    }
     if len(own) == 1:  # a band would have no width
         ax.bar(batch, upper - lower, 0.2, lower, **band)
     else:

@@ -147,13 +147,14 @@ class Auditor:
         """With their labels, and otherwise as `answer` would read them."""
         frozen = self.frozen
         no_answer_text = options.get("no_answer_text") or frozen.no_answer_text
+        options = options | {"no_answer_text": no_answer_text}
         return inputs.load_for(
             source,
             self.reader,
             self.methods.values(),
             abstain=frozen.abstain,
             normaliser=frozen.normaliser,
-            **options | {"no_answer_text": no_answer_text},
+            **options,
         )
 
     def _check_grading(self, questions: pd.DataFrame, name: str) -> None:
