@@ -46,7 +46,7 @@ def shared(world: Scored, names: list[str], rows: np.ndarray, risk: float) -> Ou
     for number, name in enumerate(names):
         cost += np.mean(world.cost[name] * ((by < 0) | (by >= number)))
         wrong += np.sum((by == number) & ~world.right[name])
-    return float(np.mean(by >= 0)), cost, wrong > risk * np.sum(by >= 0)
+    return float(np.mean(by >= 0)), cost, bool(wrong > risk * np.sum(by >= 0))
 
 
 def planned(

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 from timing import Rows, best_of, timed
 
 import postabs
 from postabs.data.shipped import MINI_BASE
 from postabs.evaluation.matching import grade
 from postabs.methods import runner
-from postabs.models.hardware import DTYPES, PackedLinear, best_device, has_fast_bf16
+from postabs.models.hardware import best_device, has_fast_bf16
 
 HERE = Path(__file__).parent
 PROGRAMS = "Scripts" if os.name == "nt" else "bin"
@@ -27,15 +26,14 @@ ON_CPU = best_device().type == "cpu"
 SCALE = 1 if ON_CPU else 20
 # How many questions of each set each reader is timed on, on a CPU.
 SIZES: dict[str, dict[str | Path, int]] = {
-    "mini": {"squad1": 200, "newsqa": 40, COVID: 3},
-    DISTILBERT: {"squad1": 48, "newsqa": 8, COVID: 1},
+    "mini": {"squad1": 200, "newsqa": 40, COVID: 6},
+    DISTILBERT: {"squad1": 48, "newsqa": 10, COVID: 2},
 }
 
 
 def reading() -> Rows:
     """Each reader on short, medium and long passages, against the pipeline."""
     rows = []
-    best_rate = matrix_rate()
     for name, sizes in SIZES.items():
         sets = load_sets(sizes)
         reader = warm(name)
@@ -51,8 +49,9 @@ def reading() -> Rows:
                 "times": peer[title] / seconds,
             }
             if ON_CPU:
-                rate = arithmetic(reader, questions) / seconds
-                row[f"% of {best_rate:.0f} GFLOPS"] = 100 * rate / best_rate
+                int8_seconds, _ = timed(partial(warm(name, "int8").read, questions))
+                row["int8 s"] = int8_seconds
+                row["int8 times"] = peer[title] / int8_seconds
             if has_fast_bf16(best_device()):
                 bf16_seconds, _ = timed(partial(warm(name, "bf16").read, questions))
                 row["bf16 times"] = peer[title] / bf16_seconds
@@ -61,19 +60,19 @@ def reading() -> Rows:
 
 
 def precision() -> Rows:
-    """What bf16 does to the answers. Half a point takes thousands of them to show."""
+    """What rounding does to the answers. Half a point takes thousands to show."""
     rows = []
     for name, size in (("mini", None), (DISTILBERT, 4000)):
         questions = postabs.load("squad1", limit=size, seed=7)
         row: dict[str, Any] = {"reader": short(name), "questions": len(questions)}
         graded = {}
-        for kind in DTYPES:
+        for kind in ("fp32", "bf16", "int8"):
             seconds, found = timed(partial(warm(name, kind).read, questions, top=1))
             graded[kind] = grade(questions, found)
             row[f"{kind} s"] = seconds
             row[f"{kind} exact"] = 100 * graded[kind]["correct"].mean()
-        same = graded["fp32"]["text"] == graded["bf16"]["text"]
-        row["% same answer"] = 100 * same.mean()
+            same = graded["fp32"]["text"] == graded[kind]["text"]
+            row[f"{kind} % same"] = 100 * same.mean()
         rows.append(row)
     return rows
 
@@ -129,37 +128,6 @@ def warm(name: str, precision: str = "fp32") -> postabs.Reader:
 
 def short(name: str) -> str:
     return name.partition("/")[0]
-
-
-def matrix_rate() -> float:
-    """The CPU's best fp32 GFLOPS, over the back ends and some shapes that suit them."""
-    size = 2048
-    rates = []
-    for width in (384, 768, 2048):
-        inputs = torch.randn(size, width)
-        gflop = 2 * size * size * width / 1e9
-        plain = torch.nn.Linear(width, size).requires_grad_(False)
-        layers: list[torch.nn.Module] = [plain]
-        if torch.backends.mkldnn.is_available():
-            layers.append(PackedLinear(plain))
-        for layer in layers:
-            rates.append(gflop / best_of(4, partial(layer, inputs)))
-    return max(rates)
-
-
-def arithmetic(reader: postabs.Reader, questions: pd.DataFrame) -> float:
-    """The GFLOP in the linear layers and in attention, with no padding."""
-    windower = reader.encoder.windower
-    windows = []
-    for row in questions.itertuples():
-        windows += windower.windows(row.question, windower.passage(row.context))
-
-    # Attention takes two products for each pair of tokens, in each layer.
-    config = reader.encoder.model.config
-    pairs = sum(len(window.ids) ** 2 for window in windows)
-    attention = 2 * config.num_hidden_layers * config.hidden_size * pairs / 1e9
-    multiply_adds = reader.encoder.work(windows) + attention
-    return 2 * multiply_adds
 
 
 def peer_seconds(

@@ -204,17 +204,23 @@ def test_the_labels_are_described_before_any_model_loads(capsys):
         unfitted.ask("Who?", "Ann")
 
 
-def test_reviews_fit_but_never_certify(reader, sample, sheet):
+def test_reviews_fit_but_never_certify(reader, sample, sheet, capsys):
     reviewed = sheet[:100].assign(typed_answer=sample["answers"].str[0])
     labels = postabs.Review(reviewed).labels()
     for source in (labels, postabs.Review(reviewed).merged()):
         with pytest.raises(InputError, match="certify"):
             System(reader).fit(source, 0.6)
-    fitted = System(reader).fit(sample[80:], 0.6, reviews=labels, quiet=True)
-    assert (
-        fitted.certificate.questions,
-        fitted.methods["reranker"].fitted.questions,
-    ) == (120, 80)
+    fitted = System(reader).fit(sample[80:], 0.6, reviews=labels)
+    assert fitted.certificate.questions == 120
+    # Of 100 reviews, 20 share a passage with the labels, and 20 judge the new trees.
+    assert "The reranker fitted on 60 labels" in capsys.readouterr().out
+
+
+def test_reviews_that_would_make_the_reranker_worse_are_not_used(reader, sample):
+    reviews = sample[:80].assign(from_review=True)
+    fitted = System(reader).fit(sample[80:], 0.6, reviews=reviews, quiet=True)
+    plain = System(reader).fit(sample[80:], 0.6, quiet=True)
+    assert repr(fitted) == repr(plain)
 
 
 def test_a_person_is_not_a_stage(reader):

@@ -38,7 +38,7 @@ from postabs.methods.naming import BUILT_IN, import_name, settings_of
 from postabs.methods.provenance import HasModel, provenance_of
 from postabs.methods.registry import make_method
 from postabs.models.any_reader import can_be_remade, remake_reader
-from postabs.models.base_reader import BaseReader
+from postabs.models.base_reader import INT8, BaseReader
 from postabs.models.reader_kinds import ADAPTED, is_users_class, kind_of
 from postabs.models.saved import is_saved
 
@@ -94,6 +94,11 @@ def setups(reader: BaseReader, methods: dict[str, Method]) -> dict[str, str | No
             models[name] = method.model
             if is_users_class(method.model):
                 found[f"the code of the reader of {name}"] = method.provenance().setup
+    precisions = [settings_of(method).get("precision") for method in methods.values()]
+    if INT8 in (reader.precision, *precisions):
+        from postabs.models.int8 import arithmetic_checksum
+
+        found["the int8 arithmetic of this CPU and runtime"] = arithmetic_checksum()
     for name, model in models.items():
         if is_local(model):
             found[f"the config or tokenizer of {name}"] = setup_checksum(Path(model))

@@ -48,7 +48,7 @@ def reachable_risk(labels: Labels, max_risk: float, level: float) -> float | Non
 
 def within_reach(labels: Labels, max_risk: float, level: float) -> dict[float, float]:
     """For some round risks above the target, the coverage that the labels certify."""
-    reach = {}
+    reach: dict[float, float] = {}
     for risk in _ROUND_RISKS:
         if risk > max_risk and len(reach) < _MOST_RISKS_SHOWN:
             tests = ThresholdTests.of(labels, risk, level)

@@ -19,7 +19,7 @@ from postabs.evaluation.selective import Stage, answering_stage, sweep
 from postabs.evaluation.tally import Tally
 
 _STEPS = 100  # thresholds lie about one point of coverage apart
-_TO_LIKELIEST = 0.8  # of the first start's share, when confidences are probabilities
+_TO_LIKELIEST = 0.9  # of every start's share, when confidences are probabilities
 
 
 def check_promise(max_risk: float, level: float) -> None:
@@ -130,6 +130,7 @@ def likeliest_to_pass(labels: Labels, max_risk: float) -> int:
     """The number of answers with the widest expected margin. This reads no label."""
     chances = np.max([stage.confidence for stage in labels.stages], axis=0)
     expected_errors = np.cumsum(1 - np.sort(chances)[::-1])  # (questions,)
+    expected_errors += labels.largest - 1  # the group that `Tally` imagines
     answers = np.arange(1, len(chances) + 1)
     margins = (max_risk * answers - expected_errors) / np.sqrt(answers)
     return int(answers[margins.argmax()])
@@ -196,9 +197,8 @@ class ThresholdTests:
         if labels.calibrated:
             likeliest = likeliest_to_pass(labels, max_risk)
             place = np.searchsorted(tally.answered[:-1], likeliest)
-            moved = _TO_LIKELIEST * shares[0]
-            shares[0] -= moved
-            shares[place] += moved
+            shares *= 1 - _TO_LIKELIEST
+            shares[place] += _TO_LIKELIEST
         p_values = tally.p_values(max_risk)
         allowed = fall_back(p_values, (1 - level) * shares)
         return cls(thresholds, tally, shares, p_values, allowed)

@@ -101,22 +101,22 @@ class GenerativeReader(LanguageModel):
             raise InputError(
                 f"{argument('max_answer')} must be at least 1 token, not {max_answer}"
             )
-        self.checkpoint = Checkpoint(name)
+        self.checkpoint: Checkpoint = Checkpoint(name)
         self.name = self.checkpoint.name
         self.revision = self.checkpoint.revision
         self.setup = self.checkpoint.setup
-        self.top = top
-        self.max_answer = max_answer
-        self.max_length = max_length
+        self.top: int = top
+        self.max_answer: int = max_answer
+        self.max_length: int | None = max_length
         self.precision = precision
         self.device = device
-        self._config = config_of(self.checkpoint)
+        self._config: Any = config_of(self.checkpoint)
         if not is_generative(self._config):
             raise InputError(
                 f"{self.name}: is not a causal or sequence-to-sequence language model; "
                 "`postabs.Reader` takes an extractive one"
             )
-        self._wording = Wording(
+        self._wording: Wording = Wording(
             self.checkpoint.tokenizer(), self._config.is_encoder_decoder
         )
 
