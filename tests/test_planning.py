@@ -122,6 +122,12 @@ def test_a_budget_holds_on_new_questions(budget):
     assert cost <= budget + 1e-9 and risk <= 0.1
 
 
+def test_a_budget_is_spent_where_it_buys_coverage():
+    coverage, _, cost = outcome(fitted(budget=0.7))
+    assert 0.55 < cost <= 0.7
+    assert coverage > outcome(fitted(budget=0.1))[0] + 0.1
+
+
 @pytest.mark.parametrize(
     ("log", "budget", "message"),
     [

@@ -10,7 +10,6 @@ from postabs.models.base_reader import BaseReader
 
 _CLEAR_GAIN = 0.15  # in the share of answers that are right
 _AFFORDABLE = 4  # times as many labels
-_FEWEST_TO_ADAPT = 300
 
 
 def _next_step(
@@ -41,10 +40,10 @@ def _next_step(
                 f"{now:.0%}"
             )
     if can_adapt(reader) and not has_adapted:
-        step = f"{argument('adapt')}, which trains the reader on a part of the labels"
-        if len(questions) < _FEWEST_TO_ADAPT:
-            return f"at least {_FEWEST_TO_ADAPT} labels, and then {step}"
-        return step
+        return (
+            f"{argument('adapt')}, which trains the reader on a part of the labels, "
+            "and usually needs about 1,000"
+        )
     if needed or has_adapted:
         return "more labels"
     return "a higher risk, or another model as a further stage"

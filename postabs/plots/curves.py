@@ -30,7 +30,7 @@ _MOST_POINTS = 2000  # more would not show, and are slow to draw
 
 def _styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     """A method alone is never solid, and lines of one colour differ in their dashes."""
-    used = defaultdict(list)  # dashes, by colour
+    used: dict[str, list[Any]] = defaultdict(list)  # dashes, by colour
     styles = {}
     for name in names:
         shade = colour(name)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from postabs.deploy.planning.plan import NEVER, Plan
 from postabs.deploy.planning.scored import Scored
-from postabs.deploy.planning.search import PRICE, Planner
+from postabs.deploy.planning.search import PRICE, Planner, Terms
 from postabs.evaluation.certificate import Certificate
 from postabs.evaluation.selective import Curve, Stage
 
@@ -59,7 +59,7 @@ def alternatives(
             row(f"{name} alone", Stage(said.confidence, scored.right[name]), cost)
         )
     for price in _OTHER_PRICES:
-        other = planner.as_plan(planner.ending(plan.stages[-1], price))
+        other = planner.as_plan(planner.ending(plan.stages[-1], Terms(price)))
         probability, right, cost = scored.outcomes(other)
         rows.append(row("other plans", Stage(probability, right), cost))
     return pd.DataFrame(rows, columns=["name", "cost", "coverage"])

@@ -9,6 +9,7 @@ each stage that could come last, and the usual ending is left only for a clear g
 import math
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -22,16 +23,23 @@ from postabs.methods.learned.logistic import chance_of, fit_weights
 
 # These are in coverage, from 0 to 1.
 PRICE = 0.08  # what we would give up to save the whole cost of the dearest stage
+_FINE = 1000  # for each unit of cost beyond the budget
 _WORTH_A_STAGE = 0.002
 _WORTH_ANOTHER_ENDING = 0.05
 
-_EXIT_QUANTILES = np.linspace(0.95, 0.05, 10)
-_DEARER = 1.4 ** np.arange(15)  # multiples of the price, to get within a budget
+_EXIT_QUANTILES = np.linspace(0.95, 0.05, 19)
 _MARGINS = np.linspace(0.6, 0.9, 6)  # of the target: a certificate needs some room
 _DOUBT = 0.8  # few labels show how an overruled answer does, so trust them less
 _MOST_QUESTIONS = 10_000  # more would only slow the search
 
 Stages = tuple[str, ...]
+
+
+class Terms(NamedTuple):
+    """What cost is worth in coverage, and the most that may be spent."""
+
+    price: float
+    budget: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -44,8 +52,9 @@ class Draft:
     cost: float
     cost_bound: float  # the most that the mean cost is likely to be on new questions
 
-    def worth(self, price: float) -> float:
-        return self.coverage - price * self.cost
+    def worth(self, terms: Terms) -> float:
+        excess = max(self.cost_bound - terms.budget, 0)
+        return self.coverage - terms.price * self.cost - _FINE * excess
 
 
 class Planner:
@@ -76,48 +85,38 @@ class Planner:
 
     def best(self, budget: float | None = None) -> Plan:
         """The plan with most coverage, once each ending is made cheap at `PRICE`."""
-        stages = list(self.scored.said)
-        usual = stages[-1]
+        terms = Terms(PRICE, math.inf if budget is None else budget)
+        drafts = [self.ending(last, terms) for last in self.scored.said]
+        usual = drafts[-1]
         # A stage that costs nothing was not put last for being the strongest.
-        loyalty = _WORTH_ANOTHER_ENDING if self.scored.cost[usual].any() else 0
-        appeal = {}
-        for last in stages:
-            draft = self._within(budget, last)
-            if draft:
-                appeal[draft] = draft.coverage + loyalty * (last == usual)
-        if not appeal:
-            cheapest = min(self.ending(last, math.inf).cost for last in stages)
+        is_dear = self.scored.cost[usual.stages[-1]].any()
+        loyalty = _WORTH_ANOTHER_ENDING if is_dear else 0
+
+        within = [draft for draft in drafts if draft.cost_bound <= terms.budget + 1e-9]
+        if not within:
+            cheapest = min(draft.cost_bound for draft in drafts)
             raise InputError(
                 f"no plan is within {argument('budget')} {budget:g}: the cheapest "
                 f"costs {cheapest:.2g} of the dearest stage alone"
             )
-        return self.as_plan(max(appeal, key=lambda draft: appeal[draft]))
+        chosen = max(within, key=lambda own: own.coverage + loyalty * (own is usual))
+        return self.as_plan(chosen)
 
-    def _within(self, budget: float | None, last: str) -> Draft | None:
-        for price in PRICE * _DEARER:
-            draft = self.ending(last, price)
-            if budget is None or draft.cost_bound <= budget:
-                return draft
-            if last == next(iter(self.scored.said)):
-                break  # nothing comes before it, so no price can change it
-        return None
-
-    def ending(self, last: str, price: float) -> Draft:
+    def ending(self, last: str, terms: Terms) -> Draft:
         """Begin with the last stage, and add earlier ones while they are worth it."""
         order = list(self.scored.said)
-        price = min(price, PRICE * _DEARER[-1])
         needed = {last, order[0]} if self.scored.needs_first else {last}
-        best = self._with_exits(tuple(sorted(needed, key=order.index)), price)
+        best = self._with_exits(tuple(sorted(needed, key=order.index)), terms)
         while True:
             longer = [
                 self._with_exits(
-                    tuple(sorted([*best.stages, stage], key=order.index)), price
+                    tuple(sorted([*best.stages, stage], key=order.index)), terms
                 )
                 for stage in order[: order.index(last)]
                 if stage not in best.stages
             ]
-            rival = max(longer, key=lambda draft: draft.worth(price), default=best)
-            if rival.worth(price) < best.worth(price) + _WORTH_A_STAGE:
+            rival = max(longer, key=lambda draft: draft.worth(terms), default=best)
+            if rival.worth(terms) < best.worth(terms) + _WORTH_A_STAGE:
                 return best
             best = rival
 
@@ -154,7 +153,7 @@ class Planner:
         otherwise = np.where(last.probability > 0, last.probability, own.probability)
         return np.where(overruled, if_overruled, otherwise)
 
-    def _with_exits(self, stages: Stages, price: float) -> Draft:
+    def _with_exits(self, stages: Stages, terms: Terms) -> Draft:
         """Move one exit at a time to where it is worth most."""
         _, witnesses = self._fitted(stages)
         # The next three are (stages, questions).
@@ -185,7 +184,7 @@ class Planner:
                 exits = list(best.exits)
                 exits[number] = bar
                 trial = draft(exits)
-                if trial.worth(price) > best.worth(price):
+                if trial.worth(terms) > best.worth(terms):
                     best = trial
         return best
 
