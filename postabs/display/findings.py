@@ -5,17 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from postabs.evaluation.intervals import bootstrap
-from postabs.evaluation.selective import (
-    THRESHOLDS,
-    Curve,
-    Improvement,
-    Stage,
-    match_scale,
-    ratio,
-    sweep,
-    total_improvement,
-)
+from postabs.evaluation.intervals import Bundles, DrawnGains, DrawnSweep, bootstrap
+from postabs.evaluation.selective import THRESHOLDS, Curve, match_scale, ratio
 from postabs.experiment.answers import READER
 from postabs.experiment.result import Result
 
@@ -81,9 +72,10 @@ class Findings:
         """Measure every method of a result, the reader included."""
         names = list(result.answers)
         curves = {name: result.curve(name, READER) for name in names}
-        statistic = _Statistic(result, curves)
-        seen = statistic.measure(np.arange(len(result.questions)))
-        low, high = bootstrap(statistic.measure, result.questions["group"])
+        bundles = Bundles(result.questions["group"])
+        statistic = _Statistic(result, curves, bundles)
+        seen = statistic.measure(bundles.numbers.to_numpy())
+        low, high = bootstrap(statistic.measure, bundles.numbers)
 
         leads = _leads(names, seen, low, high, statistic.lead_columns)
         matched_leads = _leads(names, seen, low, high, statistic.matched_columns)
@@ -115,53 +107,48 @@ class Findings:
 class _Statistic:
     """All that needs an interval, in one array: a row a method, columns in blocks."""
 
-    def __init__(self, result: Result, curves: dict[str, pd.DataFrame]) -> None:
-        (self.reader,) = result.stages(READER)
-        self.sequences = [result.stages(name) for name in curves]
-        self.matched = []
-        for sequence in self.sequences:
-            self.matched.append([match_scale(stage, self.reader) for stage in sequence])
+    def __init__(
+        self, result: Result, curves: dict[str, pd.DataFrame], bundles: Bundles
+    ) -> None:
+        (reader,) = result.stages(READER)
+        sequences = [result.stages(name) for name in curves]
+        matched = []
+        for sequence in sequences:
+            matched.append([match_scale(stage, reader) for stage in sequence])
+        self.bundles = bundles
+        self.gains = DrawnGains(bundles, reader, sequences + matched)
 
         # A band is measured at rows spread along its curve, by ascending threshold.
         self.band_rows = []
-        self.band_thresholds = []
-        for curve in curves.values():
+        self.bands = []
+        for sequence, curve in zip(sequences, curves.values(), strict=True):
             rows = np.linspace(len(curve) - 1, 0, _BAND_POINTS).round().astype(int)
+            thresholds = curve["threshold"].to_numpy()[rows]
             self.band_rows.append(rows)
-            self.band_thresholds.append(curve["threshold"].to_numpy()[rows])
+            self.bands.append(DrawnSweep(bundles, sequence, thresholds))
 
         self.gain_columns = slice(0, len(THRESHOLDS))
         self.risk_columns = _after(self.gain_columns, _BAND_POINTS)
         self.lead_columns = _after(self.risk_columns, len(curves))
         self.matched_columns = _after(self.lead_columns, len(curves))
 
-    def measure(self, rows: np.ndarray) -> np.ndarray:
-        """On the questions at these positions: methods x columns."""
-        reader = self.reader.take(rows)
-        count = len(self.sequences)
-        gains = np.zeros((count, len(THRESHOLDS)))
-        risks = np.zeros((count, _BAND_POINTS))
-        matched = np.zeros(count)
-        for number, sequence in enumerate(self.sequences):
-            stages = _taken(sequence, rows)
-            answered, wrong = sweep(stages, self.band_thresholds[number])
-            risks[number] = 100 * ratio(wrong.sum(axis=0), answered.sum(axis=0))
-            if len(stages) > 1:  # the reader gains nothing on itself
-                gains[number] = Improvement.of(reader, stages).points
-                rescaled = _taken(self.matched[number], rows)
-                matched[number] = total_improvement(reader, rescaled)
+    def measure(self, drawn: np.ndarray) -> np.ndarray:
+        """On the questions of these bundles: methods x columns."""
+        times = self.bundles.times(drawn)
+        gains, matched_gains = np.split(self.gains.points(times), 2)
+        risks = []
+        for band in self.bands:
+            answered, wrong = band.counts(times)
+            risks.append(100 * ratio(wrong, answered))
+        matched = matched_gains.sum(axis=1)
         totals = gains.sum(axis=1)
         leads = np.subtract.outer(totals, totals)  # methods x rivals
         matched_leads = np.subtract.outer(matched, matched)
-        return np.hstack([gains, risks, leads, matched_leads])
+        return np.hstack([gains, np.array(risks), leads, matched_leads])
 
 
 def _after(columns: slice, count: int) -> slice:
     return slice(columns.stop, columns.stop + count)
-
-
-def _taken(stages: list[Stage], rows: np.ndarray) -> list[Stage]:
-    return [stage.take(rows) for stage in stages]
 
 
 def _leads(

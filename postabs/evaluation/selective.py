@@ -1,6 +1,6 @@
 """Risk, coverage and improvement. All follow from confidence and correctness."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,14 +54,28 @@ def answering_stage(
     return np.where(passes.any(axis=0), first_to_pass, ABSTAINED)
 
 
+def answering_ranges(
+    stages: Sequence[Stage], thresholds: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each stage, the range of ascending thresholds where it answers each question.
+
+    A range opens where all earlier stages have abstained, and closes at the stage's own
+    confidence. Both are positions among the thresholds.
+    """
+    opens = np.zeros(len(stages[0].confidence), int)  # questions
+    for stage in stages:
+        closes = np.searchsorted(thresholds, stage.confidence)
+        closes = np.maximum(closes, opens)
+        yield opens, closes
+        opens = closes
+
+
 def sweep(
     stages: Sequence[Stage], thresholds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """What `answering_stage` decides at many shared thresholds, counted in one pass.
 
-    A stage answers a question over a range of thresholds: from where all earlier
-    stages have abstained, up to its own confidence. So we mark where each range opens
-    and closes, and add the marks up.
+    We mark where each of the `answering_ranges` opens and closes, and add the marks up.
 
     Args:
         stages: In order.
@@ -71,12 +85,10 @@ def sweep(
         How many questions are answered, and how many wrongly: stages x thresholds.
     """
     bins = len(thresholds) + 1
-    opens = np.zeros(len(stages[0].confidence), int)  # questions
     answered = []
     wrong = []
-    for stage in stages:
-        closes = np.searchsorted(thresholds, stage.confidence)
-        closes = np.maximum(closes, opens)
+    ranges = answering_ranges(stages, thresholds)
+    for stage, (opens, closes) in zip(stages, ranges, strict=True):
         errors = ~stage.correct
         answered.append(
             np.bincount(opens, None, bins) - np.bincount(closes, None, bins)
@@ -84,7 +96,6 @@ def sweep(
         wrong.append(
             np.bincount(opens, errors, bins) - np.bincount(closes, errors, bins)
         )
-        opens = closes
     return np.cumsum(answered, axis=1)[:, :-1], np.cumsum(wrong, axis=1)[:, :-1]
 
 
@@ -123,7 +134,7 @@ class Curve(NamedTuple):
 
     @classmethod
     def _of_one(cls, stage: Stage) -> "Curve":
-        """One sort is all it takes, and the bootstrap does it thousands of times."""
+        """One sort is all it takes."""
         order = np.argsort(-stage.confidence)
         confidence = np.append(stage.confidence[order], -np.inf)
         wrong_so_far = np.append(0, np.cumsum(~stage.correct[order]))
@@ -175,13 +186,18 @@ class Improvement(NamedTuple):
         cls, reader: Stage, stages: Sequence[Stage], thresholds: np.ndarray = THRESHOLDS
     ) -> "Improvement":
         """Compare `stages` with `reader` at each of the ascending `thresholds`."""
-        answered_by_stage, wrong_by_stage = sweep(stages, thresholds)
-        answered = answered_by_stage.sum(axis=0)
-        wrong = wrong_by_stage.sum(axis=0)
+        answered, wrong = sweep(stages, thresholds)
+        return cls.of_counts(Curve.of(reader), answered.sum(axis=0), wrong.sum(axis=0))
+
+    @classmethod
+    def of_counts(
+        cls, reader: Curve, answered: np.ndarray, wrong: np.ndarray
+    ) -> "Improvement":
+        """The same, from the sequence's answers and errors at each threshold."""
         return cls(
-            coverage=answered / len(reader.correct),
+            coverage=answered / reader.answered[-1],
             risk=ratio(wrong, answered),
-            reader_risk=Curve.of(reader).risk_at(answered),
+            reader_risk=reader.risk_at(answered),
         )
 
     @property

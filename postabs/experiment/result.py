@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from postabs.data.ids import is_among
 from postabs.errors import InputError
 from postabs.evaluation import analyses
 from postabs.evaluation.certificate import Certificate
-from postabs.evaluation.intervals import bootstrap
+from postabs.evaluation.intervals import Bundles, DrawnGains, bootstrap
 from postabs.evaluation.matching import (
     JUDGE,
     Match,
@@ -114,18 +115,17 @@ class Result(Answers):
             The low and the high end, in percentage points. A lead whose interval holds
             0 may be noise.
         """
-        reader = self._stage(READER)
-        own = self.stages(method, first)
-        rival = self.stages(minus, first) if minus else []
+        sequences = [self.stages(method, first)]
+        if minus:
+            sequences.append(self.stages(minus, first))
+        bundles = Bundles(self.questions["group"])
+        gains = DrawnGains(bundles, self._stage(READER), sequences)
 
-        def statistic(rows: np.ndarray) -> float:
-            baseline = reader.take(rows)
-            total = total_improvement(baseline, [stage.take(rows) for stage in own])
-            if rival:
-                total -= total_improvement(baseline, [s.take(rows) for s in rival])
-            return total
+        def statistic(drawn: np.ndarray) -> float:
+            totals = gains.points(bundles.times(drawn)).sum(axis=1)
+            return totals[0] - totals[1] if minus else totals[0]
 
-        low, high = bootstrap(statistic, self.questions["group"], resamples, seed)
+        low, high = bootstrap(statistic, bundles.numbers, resamples, seed)
         return float(low), float(high)
 
     @property
@@ -291,13 +291,12 @@ class Result(Answers):
             },
             pd.Index(levels, name="threshold"),
         )
-
-        def statistic(rows: np.ndarray) -> np.ndarray:
-            drawn = [stage.take(rows) for stage in stages]
-            return Improvement.of(reader.take(rows), drawn, levels).points
-
         if intervals:
-            table["low"], table["high"] = bootstrap(statistic, self.questions["group"])
+            bundles = Bundles(self.questions["group"])
+            gains = DrawnGains(bundles, reader, [stages], levels)
+            table["low"], table["high"] = bootstrap(
+                lambda drawn: gains.points(bundles.times(drawn))[0], bundles.numbers
+            )
         return table
 
     def table(
@@ -494,7 +493,7 @@ class Result(Answers):
 def _graded(questions: pd.DataFrame, table: pd.DataFrame, match: Match) -> pd.DataFrame:
     if "answers" not in questions and "correct" in table:
         return table  # a record without text was graded when it was made
-    asked = table[table["id"].isin(questions["id"])]
+    asked = table[is_among(table["id"], questions["id"])]
     return pick_options(grade(questions, asked, match))
 
 
