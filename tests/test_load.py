@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from postabs import InputError, load
-from postabs.data import records
+from postabs.data import row_checks
 from postabs.io import files
 from postabs.io.passages import with_pointers
 
@@ -286,7 +286,14 @@ def test_bad_files_name_the_place_and_the_cause(tmp_path, name, content, message
 
 def test_limits(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="over the limit"):
-        load([{"question": "q", "context": "x" * (records.MAX_PASSAGE_CHARACTERS + 1)}])
+        load(
+            [
+                {
+                    "question": "q",
+                    "context": "x" * (row_checks.MAX_PASSAGE_CHARACTERS + 1),
+                }
+            ]
+        )
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 2**20)
     (tmp_path / "a.json.gz").write_bytes(gzip.compress(b" " * 2**21))
     pd.DataFrame({"question": "q", "context": ["x" * 2**21]}).to_parquet(

@@ -46,6 +46,7 @@ def compare(
     from postabs.data.questions import require_labels
     from postabs.evaluation.matching import describe_rule
     from postabs.evaluation.threshold_tests import check_promise
+    from postabs.experiment.compare import evaluate_loaded
 
     if plot:
         _check_plot(plot)
@@ -62,7 +63,7 @@ def compare(
     )
     require_labels(table, "grading")
     try:
-        result = postabs.evaluate_outputs(
+        result = evaluate_loaded(
             table,
             outputs,
             {str(path): path for path in second or []},

@@ -18,8 +18,9 @@ def read_gold(label: Any, passage: str, where: str) -> tuple[list[str] | None, A
     if isinstance(label, str):
         text = label.strip()
         # A passage may hold an answer that only looks like a list, such as [0, 1].
-        if is_printed(text) and (text == "[]" or text not in passage):
-            label = printed_value(text, where)
+        if not is_printed(text) or (text != "[]" and text in passage):
+            return ([text] if text else None), None
+        label = printed_value(text, where)
     return _texts(label, passage, where, depth=0)
 
 

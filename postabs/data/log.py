@@ -13,12 +13,14 @@ from typing import Any
 import pandas as pd
 
 from postabs.data import predictions, scores
+from postabs.data.ids import is_among
 from postabs.data.log_file import ANSWER_COLUMNS, ASKED_COLUMNS, LogFile, score_role
-from postabs.data.questions import LOG, load
+from postabs.data.questions import LOG, load, sample
 from postabs.data.records import questions_table
 from postabs.data.text import check_normaliser, normalise_strict
 from postabs.errors import InputError, argument
 from postabs.io.layout import Layout, source_name
+from postabs.io.memory import release_memory
 
 UNNAMED = ""  # the model of a log that has no `model` column
 _CALL = ["id", "model"]  # the rows that share these are the candidates of one call
@@ -59,12 +61,12 @@ class Log:
     def of(self, model: str, ids: pd.Series) -> pd.DataFrame:
         """One model's rows for some questions."""
         own = self.rows[self.rows["model"] == model]
-        return own[pd.Index(ids).unique().get_indexer(own["id"]) >= 0]
+        return own[is_among(own["id"], ids)]
 
     def lacking(self, model: str, ids: pd.Series) -> pd.Series:
         """The ids for which a model has no row."""
-        logged = pd.Index(self.rows["id"][self.rows["model"] == model]).unique()
-        return ids[logged.get_indexer(ids) < 0]
+        logged = self.rows["id"][self.rows["model"] == model]
+        return ids[~is_among(ids, logged)]
 
     def filled(self, ids: pd.Series, models: Collection[str]) -> "Log":
         """The log in which these models decline each id that they have no row for."""
@@ -85,7 +87,7 @@ class Log:
 
 def log_of(questions: pd.DataFrame) -> Log:
     """The log that these questions came with."""
-    logs = set(questions[LOG]) if LOG in questions else set()
+    logs = set(questions[LOG].tolist()) if LOG in questions else set()
     if len(logs) != 1 or not isinstance(next(iter(logs)), Log):
         raise InputError(
             "saved answers come from one log, and these questions do not; pass the "
@@ -150,6 +152,7 @@ def log_from(
             rows["correct"] = verdicts.mask(declined, False)
     if file.is_sheet:  # it repeats a decision in each row that asked the question
         rows = rows.drop_duplicates()
+    release_memory()
     return Log(name, rows, tuple(sorted(abstain)))
 
 
@@ -226,10 +229,14 @@ def load_log(
             f"{name}: the column '{roles['answer']}' cannot be both the gold answer "
             "and the model's"
         )
+    batches = file.questions()
+    del file  # so that its memory is free once they are read
     questions = questions_table(
-        file.questions(), name, no_answer_text=no_answer_text, from_log=True
+        batches, name, no_answer_text=no_answer_text, from_log=True
     )
     rows = with_no_answer(log.rows, questions)
     questions[LOG] = replace(log, rows=rows, no_answer_text=no_answer_text)
     questions.attrs["name"] = Path(name).name
-    return load(questions, limit=limit, seed=seed, normaliser=normaliser)
+    if normaliser:
+        questions["normaliser"] = normaliser
+    return questions if limit is None else sample(questions, limit, seed)

@@ -1,25 +1,29 @@
-"""A log's file as columns of text, and the record of each of its questions."""
+"""A log's file as columns of text, and the rows that give its questions."""
 
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from postabs.data.ids import first_rows, text_codes
 from postabs.data.questions import STATUSES
 from postabs.errors import InputError, argument
-from postabs.io.cells import answer_text, cell_text, is_missing
+from postabs.io.batches import ABSENT, ROWS_AT_ONCE, Batch, Columns, Stack, each_of
+from postabs.io.cells import answer_text, cell_text, column_texts, is_missing
 from postabs.io.escapes import as_written
 from postabs.io.layout import (
     ID_NAMES,
     PASSAGE_NAMES,
     QUESTION_COLUMNS,
     Layout,
-    Record,
     source_name,
     source_rows,
 )
+from postabs.io.memory import loading_rows
+
+Cells = dict[str, Any]  # one row's, by role
 
 ANSWER_COLUMNS = {
     "id": ID_NAMES,
@@ -45,7 +49,6 @@ ASKED_COLUMNS = {
     "is_impossible": QUESTION_COLUMNS["is_impossible"],
     "group": QUESTION_COLUMNS["group"],
 }
-_ROWS_AT_ONCE = 20_000  # only so many are ever held as Python's objects
 
 
 def _is_blank(cell: Any) -> bool:
@@ -58,9 +61,76 @@ def _same(one: Any, other: Any) -> bool:
     return repr(one) == repr(other)  # lists, arrays and NaN do not compare
 
 
-def _from_sheet(record: Record) -> bool:
-    """Whether a row is of a sheet that `postabs answer` wrote."""
-    return "stage" in record.others and record.others.get("status") in STATUSES
+def _is_news(cell: Any, first: Any) -> bool:
+    return not _same(cell, first) and not _is_blank(cell)
+
+
+def _varies(cell: Any, first: Any) -> bool:
+    return cell is not ABSENT and not _same(cell, None if first is ABSENT else first)
+
+
+def _from_sheet(batch: Batch) -> bool:
+    """Whether the rows are of a sheet that `postabs answer` wrote."""
+    first = {name: cells[0] for name, cells in batch.others.items()}
+    return first.get("stage", ABSENT) is not ABSENT and first.get("status") in STATUSES
+
+
+def _restore(batch: Batch, path: Path) -> None:
+    """Take off what kept a sheet's texts from being formulas."""
+    for where, stage in zip(batch.where, batch.others["stage"], strict=True):
+        if stage == "human":
+            raise InputError(
+                f"{where}: holds a person's answer, which is not the system's; "
+                "give the sheet as it was before the reviews were merged"
+            )
+    for columns in (batch.cells, batch.others):
+        for name, cells in columns.items():
+            columns[name] = [as_written(cell, path) for cell in cells]
+
+
+def _answer_columns(batch: Batch) -> Columns:
+    columns = {"where": batch.where}
+    for role, cells in batch.cells.items():
+        if role in ANSWER_COLUMNS:
+            as_text = answer_text if role == "answer" else cell_text
+            texts = column_texts(cells, batch.where, as_text)
+            columns[role] = list(map(str.strip, texts))
+    return columns
+
+
+def _asked_columns(batch: Batch, passages: dict[str, str]) -> Columns:
+    """`passages` are those seen so far, so that each is held once."""
+    columns = {role: batch.cells[role] for role in ASKED_COLUMNS if role in batch.cells}
+    if "context" in columns:
+        columns["context"] = [
+            passages.setdefault(cell, cell) if isinstance(cell, str) else cell
+            for cell in columns["context"]
+        ]
+    return columns
+
+
+def _note(cells: Cells, known: list[Cells]) -> Cells:
+    """What a row says of its question that is new. It fills the first row's blanks."""
+    first = known[0]
+    news = {}
+    for role, cell in cells.items():
+        if _is_blank(cell):
+            continue
+        if _is_blank(first[role]):
+            first[role] = cell
+        elif not any(_same(cell, each[role]) for each in known):
+            news[role] = cell
+    return news
+
+
+def _taken(columns: dict[Any, pd.Series], rows: np.ndarray) -> Columns:
+    """The cells at some positions."""
+    low = rows.min()
+    near = slice(low, rows.max() + 1)  # taking from a whole column would copy it
+    return {
+        name: column.iloc[near].iloc[rows - low].tolist()
+        for name, column in columns.items()
+    }
 
 
 class LogFile:
@@ -69,92 +139,101 @@ class LogFile:
     Attributes:
         cells: A row for each of the log's: its place in `where`, whether it
             `abstained` by its status, and a column of texts for each role that it has.
+        is_first: For each row, whether it is the first of its id.
+        others: The other columns that hold one value for an id, with every row.
         is_sheet: Whether `postabs answer` wrote it.
     """
 
     def __init__(self, source: Any, layout: Layout, encoding: str) -> None:
-        self._path = Path(source_name(source))
-        self._asked: dict[str, list[Record]] = {}  # by id; see `_note_question`
-        self._varying: set[Any] = set()  # columns that are not about the question
+        name = source_name(source)
         self.is_sheet = False
+        answers = Stack()
+        asked = Stack(loose=["context"])
+        others = Stack(blank=ABSENT)
+        passages: dict[str, str] = {}
+        with loading_rows():
+            for batch in layout.batches(source_rows(source, layout, encoding)):
+                if _from_sheet(batch):
+                    self.is_sheet = True
+                    _restore(batch, Path(name))
+                answers.add(_answer_columns(batch), len(batch))
+                asked.add(_asked_columns(batch, passages), len(batch))
+                others.add(batch.others, len(batch))
 
-        records = layout.records(source_rows(source, layout, encoding))
-        tables = []
-        while batch := list(itertools.islice(records, _ROWS_AT_ONCE)):
-            tables.append(self._table(batch))
-        if not tables:
-            raise InputError(f"{source_name(source)}: holds no answers")
-        # In JSON, a row may leave a field out.
-        self.cells = pd.concat(tables, ignore_index=True).fillna("")
+        self.cells = pd.DataFrame(answers.columns(), copy=False)
+        if self.cells.empty:
+            raise InputError(f"{name}: holds no answers")
+        self._asked = asked.columns()
+        self._firsts = first_rows(text_codes(self.cells["id"]))
+        self.is_first = self._firsts == np.arange(len(self.cells))
+        self._later = np.flatnonzero(~self.is_first)
 
-    def questions(self) -> Iterator[Record]:
-        """Each id's records, with the other columns that hold one value for an id."""
-        for records in self._asked.values():
-            for record in records:
-                for name in self._varying:
-                    record.others.pop(name, None)
-                yield record
-
-    def _table(self, batch: list[Record]) -> pd.DataFrame:
-        if _from_sheet(batch[0]):
-            self.is_sheet = True
-            for record in batch:
-                self._restore(record)
-        columns: dict[str, list[Any]] = {
-            "where": [record.where for record in batch],
-            "abstained": [
-                str(record.others.get("status")) == "abstained" for record in batch
-            ],
+        columns = others.columns()
+        self.cells["abstained"] = False
+        if "status" in columns:
+            statuses = each_of(columns["status"])
+            self.cells["abstained"] = [str(cell) == "abstained" for cell in statuses]
+        self.others = {
+            name: column
+            for name, column in columns.items()
+            if not any(map(_varies, *self._later_and_first(column)))
         }
-        roles = set().union(*(record.cells for record in batch))
-        for role in roles.intersection(ANSWER_COLUMNS):
-            as_text = answer_text if role == "answer" else cell_text
-            columns[role] = [
-                as_text(record.cells.get(role, ""), record.where).strip()
-                for record in batch
-            ]
-        asked = roles.intersection(ASKED_COLUMNS)
-        for key, record in zip(columns["id"], batch, strict=True):
-            self._note_question(key, record, asked)
-        return pd.DataFrame(columns)
 
-    def _restore(self, record: Record) -> None:
-        """Take off what kept a sheet's texts from being formulas."""
-        if record.others.get("stage") == "human":
-            raise InputError(
-                f"{record.where}: holds a person's answer, which is not the system's; "
-                "give the sheet as it was before the reviews were merged"
-            )
-        for cells in (record.cells, record.others):
-            for name, cell in cells.items():
-                cells[name] = as_written(cell, self._path)
+    def _later_and_first(self, column: pd.Series) -> list[Iterator[Any]]:
+        """The cells of the later rows of ids, and those of these ids' first rows."""
+        both = (self._later, self._firsts[self._later])
+        return [each_of(column.iloc[rows]) for rows in both]
 
-    def _note_question(self, key: str, record: Record, roles: set[str]) -> None:
-        """Keep an id's first record, and each that says something else of its question.
+    def questions(self) -> Iterator[Batch]:
+        """Each id's first row, and each that says something else of its question."""
+        revised = self._revised_rows()
+        is_kept = self.is_first.copy()
+        is_kept[list(revised)] = True
+        kept = np.flatnonzero(is_kept)
+        kept = kept[np.argsort(self._firsts[kept], kind="stable")]
+
+        columns = {"where": self.cells["where"], "id": self.cells["id"], **self._asked}
+        for start in range(0, len(kept), ROWS_AT_ONCE):
+            rows = kept[start : start + ROWS_AT_ONCE]
+            cells = _taken(columns, rows)
+            others = _taken(self.others, rows)
+            for number, row in enumerate(rows.tolist()):
+                if row not in revised:
+                    continue
+                for role, cell in revised[row].items():
+                    cells[role][number] = cell
+                if not self.is_first[row]:
+                    for column in others.values():
+                        column[number] = ABSENT
+            yield Batch(cells.pop("where"), cells, others)
+
+    def _revised_rows(self) -> dict[int, Cells]:
+        """By position, the questions of the ids whose rows do not all agree.
 
         A later row may leave the question, the passage and the gold answers blank.
         """
-        if key not in self._asked:
-            cells = {role: record.cells.get(role, "") for role in roles} | {"id": key}
-            self._asked[key] = [Record(record.where, cells, record.others)]
-            return
-        known = self._asked[key]
-        first = known[0]
-        for name, cell in record.others.items():
-            if name not in self._varying and not _same(cell, first.others.get(name)):
-                self._varying.add(name)
+        differs = np.zeros(len(self._later), bool)
+        for column in self._asked.values():
+            differs |= np.fromiter(map(_is_news, *self._later_and_first(column)), bool)
+        later = self._later[differs]
+        if not len(later):
+            return {}
 
-        news = {}
-        for role in roles:
-            cell = record.cells.get(role)
-            if _is_blank(cell):
+        rows = np.union1d(later, self._firsts[later])
+        columns = _taken(self._asked, rows)
+        revised = {}
+        by_first: dict[int, list[Cells]] = {}
+        for number, row in enumerate(rows.tolist()):
+            cells = {role: column[number] for role, column in columns.items()}
+            known = by_first.setdefault(self._firsts[row], [])
+            if not known:
+                revised[row] = cells
+            elif news := _note(cells, known):
+                revised[row] = known[0] | news
+            else:
                 continue
-            if _is_blank(first.cells.get(role)):
-                first.cells[role] = cell
-            elif not any(_same(cell, each.cells.get(role)) for each in known):
-                news[role] = cell
-        if news:
-            known.append(Record(record.where, first.cells | news, {}))
+            known.append(revised[row])
+        return revised
 
 
 def score_role(cells: pd.DataFrame, layout: Layout, name: str) -> str:

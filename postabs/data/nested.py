@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from postabs.errors import InputError
-from postabs.io.layout import Record, Rows
+from postabs.io.batches import Record
+from postabs.io.layout import Rows
 
 Chosen = Mapping[str, str]  # by role, the field that the user named; "" ignores it
 
@@ -54,7 +55,7 @@ def _passage_records(
         }
         if chosen:
             cells |= _chosen_cells(ChainMap(item, passage, article), chosen, here)
-        yield Record(here, cells, {})
+        yield Record(here, cells)
 
 
 def is_squad(document: Any) -> bool:

@@ -5,9 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from postabs.data.ids import positions
 from postabs.data.log import log_from, with_no_answer
 from postabs.data.log_file import ANSWER_COLUMNS, LogFile
 from postabs.errors import InputError, argument
+from postabs.io.batches import as_frame, at_rows
 from postabs.io.layout import Layout, source_name
 
 _ROLES = ("id", "answer", "confidence", "logprob")
@@ -28,25 +30,28 @@ def read_outputs(
     if "confidence" in file.cells and "logprob" not in layout.chosen:
         file.cells = file.cells.drop(columns="logprob", errors="ignore")
     rows = log_from(file, layout, name, abstain).rows
-    records = list(file.questions())
-    ids = [record.cells["id"] for record in records]
-    others = pd.DataFrame([record.others for record in records], ids)
+    once = {column: cells[file.is_first] for column, cells in file.others.items()}
+    others = as_frame(once)
+    if len(others.columns):
+        others.index = pd.Index(file.cells["id"][file.is_first]).rename(None)
 
-    again = rows["id"].duplicated()
-    if again.any():
-        row = again.idxmax()
+    again = rows.index[~file.is_first[rows.index]]
+    if len(again):
+        row = again[0]
         raise InputError(
             f"{file.cells['where'][row]}: id '{rows['id'][row]}' is given twice; a log "
             "of several candidates or models goes to `run`, with the reader saved"
         )
-    unknown = rows["id"][~rows["id"].isin(questions["id"])]
+    asked = positions(rows["id"], questions["id"])
+    unknown = rows["id"][asked < 0]
     if len(unknown):
         raise InputError(f"{name}: id '{unknown.iloc[0]}' is not among the questions")
     if file.is_sheet and "question" in others:
         _check_same_questions(questions, others["question"], name)
     rows = with_no_answer(rows, questions)
     _refuse_gold_as_outputs(questions, rows, layout.roles, name)
-    return rows, others
+    # In the questions' order, every later look-up is quick.
+    return at_rows(rows, asked.argsort()), others
 
 
 def _check_same_questions(questions: pd.DataFrame, asked: pd.Series, name: str) -> None:

@@ -10,11 +10,11 @@ import pandas as pd
 from postabs.data.gold import means_no_answer
 from postabs.errors import InputError
 from postabs.io import files
+from postabs.io.batches import Record
 from postabs.io.cells import answer_text, cell_text
 from postabs.io.layout import (
     ID_NAMES,
     Layout,
-    Record,
     file_rows,
     json_rows,
 )

@@ -16,10 +16,10 @@ from postabs.data.records import COLUMNS, questions_table
 from postabs.data.text import check_normaliser
 from postabs.errors import InputError, argument
 from postabs.io import files
+from postabs.io.batches import Batch, batches_of, lists_of
 from postabs.io.layout import (
     QUESTION_COLUMNS,
     Layout,
-    Record,
     file_rows,
     json_rows,
     source_name,
@@ -135,10 +135,10 @@ def _read(
     if isinstance(source, str | Path):
         path = Path(source)
         title = "built-in sample" if path == SAMPLE else path.name
-        records = _file_records(path, layout, encoding, also_keep)
+        batches = _file_batches(path, layout, encoding, also_keep)
     elif isinstance(source, pd.DataFrame | list):
         title = "table"
-        records = layout.records(source_rows(source, layout), also_keep)
+        batches = layout.batches(source_rows(source, layout), also_keep)
     else:
         raise InputError(
             f"cannot load a {type(source).__name__}: give a name, a file, a DataFrame "
@@ -146,7 +146,7 @@ def _read(
         )
 
     questions = questions_table(
-        records, source_name(source), no_answer_text=no_answer_text, keep_rows=keep_rows
+        batches, source_name(source), no_answer_text=no_answer_text, keep_rows=keep_rows
     )
     if is_benchmark(questions):
         questions["normaliser"] = "squad"
@@ -156,17 +156,17 @@ def _read(
     return questions
 
 
-def _file_records(
+def _file_batches(
     path: Path, layout: Layout, encoding: str, also_keep: tuple[str, ...]
-) -> Iterable[Record]:
-    """A file's records, from a flat table or one of the benchmarks' layouts."""
+) -> Iterable[Batch]:
+    """A file's rows, from a flat table or one of the benchmarks' layouts."""
     if not path.exists():
         names = ", ".join(["sample", *named.NAMED])
         raise InputError(f"{path}: no such file, and not a named set ({names})")
     if files.suffix(path) == ".json":
         document = files.read_json(path, encoding)
         if nested.is_squad(document):
-            return nested.squad_records(document, str(path), layout.chosen)
+            return batches_of(nested.squad_records(document, str(path), layout.chosen))
         rows = iter(json_rows(document, layout, str(path)))
     else:
         rows = iter(file_rows(path, layout, encoding))
@@ -176,8 +176,8 @@ def _file_records(
         return []
     rows = itertools.chain([first], rows)
     if nested.is_mrqa(first[1]):
-        return nested.mrqa_records(rows, layout.chosen)
-    return layout.records(rows, also_keep)
+        return batches_of(nested.mrqa_records(rows, layout.chosen))
+    return layout.batches(rows, also_keep)
 
 
 def _load_named(name: str) -> pd.DataFrame:
@@ -289,5 +289,5 @@ def checksum(questions: pd.DataFrame) -> str:
     """A fingerprint of all that scores on these questions depend on."""
     passages, distinct = pd.factorize(questions["context"])
     names = ["id", "question", "answers", "normaliser"]
-    columns = [questions[name].tolist() for name in names if name in questions]
-    return fingerprint(*columns, passages.tolist(), *distinct)
+    columns = [lists_of(questions[name]) for name in names if name in questions]
+    return fingerprint(*columns, lists_of(pd.Series(passages)), *distinct)

@@ -1,4 +1,8 @@
-"""Loose records to the checked `questions` table."""
+"""A source's rows to the checked `questions` table.
+
+Most rows are a question each, and stay in columns. Only those that share an id or a
+question become `Row`s, for the rules in `repeats` and `retrieved`.
+"""
 
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -6,18 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from postabs.data.gold import means_no_answer, read_gold
 from postabs.data.groups import linked_groups
-from postabs.data.passages import read_context
+from postabs.data.ids import first_rows, text_codes
 from postabs.data.repeats import Row, asked_again, labels_conflict, pooled_answers
 from postabs.data.retrieved import join_retrieved
+from postabs.data.row_checks import RowChecks
 from postabs.errors import InputError
-from postabs.io.cells import cell_flag, cell_text
-from postabs.io.layout import Record
-from postabs.io.passages import pointed_digest
+from postabs.io.batches import ABSENT, Batch, Stack, as_frame, each_of, text_column
+from postabs.io.memory import loading_rows, release_memory
 
-MAX_PASSAGE_CHARACTERS = 5_000_000
-_FULL_XLSX_CELL = 32_767  # characters; Excel drops the rest of what is pasted
+Others = dict[Any, pd.Series]  # the columns that fill no role
 
 COLUMNS = [
     "id",
@@ -29,138 +31,141 @@ COLUMNS = [
     "group",
     "normaliser",
 ]
+_OF_A_ROW = ["where", "id", "question", "context", "answers", "answer_start", "group"]
 
 
-def _text(record: Record, role: str) -> str:
-    cell = record.cells.get(role, "")
-    if isinstance(cell, str):
-        return cell
-    return cell_text(cell, f"{record.where}, {role}")
+def _read(batches: Iterable[Batch], checks: RowChecks) -> tuple[pd.DataFrame, Others]:
+    """The checked rows, and their other columns."""
+    rows = Stack(loose=["context", "answers"])
+    others = Stack(blank=ABSENT)
+    with loading_rows():
+        for batch in batches:
+            rows.add(checks.columns(batch), len(batch))
+            others.add(batch.others, len(batch))
+    release_memory()
+    return pd.DataFrame(rows.columns(), copy=False), others.columns()
 
 
-def _offset(cell: Any) -> int:
-    """An offset is only a hint, so a malformed one is none: -1."""
-    return int(cell) if isinstance(cell, int | np.integer) else -1
-
-
-def _checked(record: Record, no_answer_text: str | None, from_log: bool) -> Row:
-    where = record.where
-    question = _text(record, "question")
-    if not question.strip() and not from_log:
-        raise InputError(f"{where}: the question is empty")
-    context = read_context(record.cells.get("context", ""), f"{where}, context")
-    if len(context) > MAX_PASSAGE_CHARACTERS:
-        raise InputError(
-            f"{where}: the passage is over the limit of {MAX_PASSAGE_CHARACTERS:,} "
-            "characters"
-        )
-    if pointed_digest(context) is not None:
-        raise InputError(
-            f"{where}: the passage is written in another row; load "
-            "postabs.Review(FILE).sheet, or the original questions"
-        )
-    if len(context) == _FULL_XLSX_CELL and ".xlsx, row" in where.lower():
-        raise InputError(
-            f"{where}: the passage fills its cell, so the spreadsheet has cut it "
-            "short; keep long passages in CSV or JSON"
-        )
-
-    answers, start = read_gold(record.cells.get("answers"), context, where)
-    if answers and no_answer_text:
-        answers = [
-            text
-            for text in answers
-            if not means_no_answer(text, no_answer_text, context)
-        ]
-    flag = record.cells.get("is_impossible")
-    if flag is not None and cell_flag(flag, f"{where}, is_impossible"):
-        answers = []
-        start = -1
-    if start is None:
-        start = record.cells.get("answer_start")
-
-    key = _text(record, "id").strip()
-    group = _text(record, "group").strip()
-    try:
-        "".join([key, question, context, group, *(answers or [])]).encode()
-    except UnicodeEncodeError:
-        raise InputError(
-            f"{where}: the text holds half of a Unicode surrogate pair"
-        ) from None
-    return Row(
-        where, key, question, context, answers, _offset(start), group, record.others
-    )
-
-
-def _read_rows(
-    records: Iterable[Record], no_answer_text: str | None, from_log: bool
-) -> list[Row]:
-    """The checked rows."""
-    rows = []
-    contexts: dict[str, str] = {}  # so 500 questions hold their document once
-    for record in records:
-        row = _checked(record, no_answer_text, from_log)
-        row.context = contexts.setdefault(row.context, row.context)
-        rows.append(row)
+def _as_rows(table: pd.DataFrame, others: Others, chosen: np.ndarray) -> list[Row]:
+    """The rows that a mask chooses."""
+    numbers = np.flatnonzero(chosen)
+    if not len(numbers):
+        return []
+    columns = [table[name].iloc[numbers].tolist() for name in _OF_A_ROW]
+    rows = list(map(Row, numbers.tolist(), *columns))
+    for name, column in others.items():
+        for row, cell in zip(rows, each_of(column.iloc[numbers]), strict=True):
+            if cell is not ABSENT:
+                row.others[name] = cell
     return rows
 
 
-def _number_passages(rows: list[Row]) -> None:
-    first_rows: dict[Any, Row] = {}  # by passage
-    for row in rows:
-        passage: Any = row.context
-        if not row.context.strip():
-            # Such questions have nothing in common but their own text, if known.
-            passage = (row.context, row.question or (row.id,))
-        row.passage_id = len(first_rows)
-        first = first_rows.setdefault(passage, row)
-        row.passage_id = first.passage_id
-        row.context = first.context
-        row.group = row.group or f"passage {row.passage_id}"
+def _with_cells(column: pd.Series, cells: dict[int, Any]) -> pd.Series:
+    """The column with new cells at some positions. They may be lists."""
+    values = column.to_numpy(object, copy=True)
+    for number, cell in cells.items():
+        values[number] = cell
+    return pd.Series(values, dtype=object)
 
 
-def _cut_marker(rows: list[Row], marker: str) -> None:
+def _is_repeated(codes: np.ndarray) -> np.ndarray:
+    return np.bincount(codes)[codes] > 1
+
+
+def _cut_marker(contexts: pd.Series, marker: str) -> pd.Series:
     """Some data sets end every passage with their "no answer" text, to point at."""
     passages = {}
-    for row in rows:
-        if row.context in passages:
-            continue
-        whole = row.context.rstrip()
-        before = whole.removesuffix(marker)
+    for context in set(contexts):
+        before = context.rstrip().removesuffix(marker)
         if not before[-1:].isspace():  # then it is the passages' own text
-            return
-        passages[row.context] = before.rstrip()
-    for row in rows:
-        row.context = passages[row.context]
+            return contexts
+        passages[context] = before.rstrip()
+    return pd.Series([passages[context] for context in contexts], dtype=object)
 
 
-def _identity(row: Row) -> Any:
-    return row.id or (row.question, row.passage_id)
+def _join_passages(
+    table: pd.DataFrame, others: Others
+) -> tuple[pd.DataFrame, Others, list[tuple[int, str]]]:
+    """One row for a question's several passages; and such rows' further groups."""
+    has_id = table["id"].ne("").to_numpy()
+    is_shared = has_id & _is_repeated(text_codes(table["id"]))
+    shared = _as_rows(table, others, is_shared)
+    joined = join_retrieved(shared, has_lone_ids=(has_id & ~is_shared).any())
+    if len(joined) == len(shared):
+        return table, others, []
+
+    for name in ("context", "answers", "answer_start"):
+        cells = {row.number: getattr(row, name) for row in joined}
+        table[name] = _with_cells(table[name], cells).astype(table[name].dtype)
+    is_kept = ~is_shared
+    is_kept[[row.number for row in joined]] = True
+    kept_others = {}
+    for name, column in others.items():
+        cells = {row.number: row.others.get(name, ABSENT) for row in joined}
+        kept_others[name] = _with_cells(column, cells)[is_kept]
+
+    new_number = np.cumsum(is_kept) - 1
+    also = [(new_number[row.number], g) for row in joined for g in row.other_groups]
+    return table[is_kept].reset_index(drop=True), kept_others, also
 
 
-def _by_question(rows: list[Row]) -> dict[Any, list[Row]]:
-    """All the rows of each distinct question."""
-    questions: dict[Any, list[Row]] = {}
-    for row in rows:
-        same = questions.setdefault(_identity(row), [])
-        same.append(row)
-        first = same[0]
-        if row.question != first.question or row.passage_id != first.passage_id:
-            raise InputError(
-                f"{row.where}: id '{row.id}' is also that of another question "
-                f"({first.where})"
-            )
-    return questions
+def _pair_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A number that equal pairs share, from 0 in order of first appearance."""
+    return pd.factorize(first * (second.max() + 1) + second)[0]
 
 
-def _pool_labels(same: list[Row], each_counts: bool) -> None:
-    """Give the rows that will stand for a question all of its gold answers."""
-    answers = pooled_answers(same)
-    same[0].answers = answers
-    if each_counts:
-        distinct = answers and list(dict.fromkeys(answers))
-        for row in same:
-            row.answers = distinct
+def _number_passages(table: pd.DataFrame, ids: np.ndarray, asked: np.ndarray) -> None:
+    """Add `passage_id`, from the codes of the ids and of the questions."""
+    numbers: dict[str, int] = {}
+    contexts = np.array(
+        [numbers.setdefault(text, len(numbers)) for text in each_of(table["context"])]
+    )
+    is_blank = np.array([not text.strip() for text in numbers])[contexts]
+    # Such questions have nothing in common but their own text, if known.
+    own = np.where(table["question"].ne(""), asked, len(table) + ids)
+    table["passage_id"] = _pair_codes(contexts, np.where(is_blank, own, 0))
+    table["context"] = pd.Series(np.array([*numbers], object)[contexts], dtype=object)
+
+    groups = zip(each_of(table["group"]), each_of(table["passage_id"]), strict=True)
+    table["group"] = text_column(name or f"passage {number}" for name, number in groups)
+
+
+def _first_askings(table: pd.DataFrame) -> np.ndarray:
+    """For each row, the first of its question. Numbers the passages on the way."""
+    ids = text_codes(table["id"])
+    asked = text_codes(table["question"])
+    _number_passages(table, ids, asked)
+    content = _pair_codes(asked, table["passage_id"].to_numpy())
+    firsts = first_rows(np.where(table["id"].ne(""), ids, len(table) + content))
+
+    is_another = content != content[firsts]
+    if is_another.any():
+        row = is_another.argmax()
+        raise InputError(
+            f"{table['where'][row]}: id '{table['id'][row]}' is also that of another "
+            f"question ({table['where'][firsts[row]]})"
+        )
+    return firsts
+
+
+def _repeated_questions(table: pd.DataFrame, firsts: np.ndarray) -> list[list[Row]]:
+    """All the rows of each question that has several."""
+    questions: dict[int, list[Row]] = {}
+    for row in _as_rows(table, {}, _is_repeated(firsts)):
+        questions.setdefault(firsts[row.number], []).append(row)
+    return list(questions.values())
+
+
+def _pooled_labels(repeated: list[list[Row]], is_log: bool) -> dict[int, Any]:
+    """By number, all the gold answers of each row that will stand for a question."""
+    labels = {}
+    for same in repeated:
+        answers = pooled_answers(same)
+        labels[same[0].number] = answers
+        if is_log and not same[0].id:
+            distinct = answers and list(dict.fromkeys(answers))
+            labels |= {row.number: distinct for row in same}
+    return labels
 
 
 def _free_id(number: int, taken: Collection[Any]) -> str:
@@ -170,72 +175,62 @@ def _free_id(number: int, taken: Collection[Any]) -> str:
     return key
 
 
-def _as_table(rows: list[Row]) -> pd.DataFrame:
-    table = pd.DataFrame(
-        {
-            "id": [row.id for row in rows],
-            "question": [row.question for row in rows],
-            # As objects, because a column of text would copy each passage.
-            "context": pd.Series([row.context for row in rows], dtype=object),
-            "answers": pd.Series([row.answers for row in rows], dtype=object),
-            "answer_start": [row.answer_start for row in rows],
-            "passage_id": [row.passage_id for row in rows],
-            "group": [row.group for row in rows],
-            "normaliser": "strict",
-        }
-    )
-    others = [row.others for row in rows]
-    if any(others):
-        renamed = {name: f"{name}_input" for name in COLUMNS}
-        table = table.join(pd.DataFrame(others).rename(columns=renamed))
-    return table
+def _filled_ids(ids: pd.Series, counts: np.ndarray, firsts: np.ndarray) -> pd.Series:
+    """The ids, where a question that has none gets its number."""
+    if ids.ne("").all():
+        return ids
+    given = ids.tolist()
+    taken = set(given)
+    numbers = np.cumsum(counts)[np.where(counts, np.arange(len(ids)), firsts)].tolist()
+    pairs = zip(given, numbers, strict=True)
+    return text_column(key or _free_id(number, taken) for key, number in pairs)
 
 
 def questions_table(
-    records: Iterable[Record],
+    batches: Iterable[Batch],
     name: str,
     *,
     no_answer_text: str | None = None,
     keep_rows: bool = False,
     from_log: bool = False,
 ) -> pd.DataFrame:
-    """One row for each time a question was asked; with `keep_rows`, for each record.
+    """One row for each time a question was asked; with `keep_rows`, for each row.
 
-    The records of a question's several passages become one row. Those `from_log` need
-    no question, and never give several passages, as a log's rows are its candidates.
+    The rows of a question's several passages become one. Those `from_log` need no
+    question, and never give several passages, as a log's rows are its candidates.
     """
-    rows = _read_rows(records, no_answer_text, from_log)
-    if not rows:
+    table, others = _read(batches, RowChecks(no_answer_text, not from_log))
+    if table.empty:
         raise InputError(f"{name}: holds no questions")
     if no_answer_text:
-        _cut_marker(rows, no_answer_text)
+        table["context"] = _cut_marker(table["context"], no_answer_text)
+    table["answer_start"] = table["answer_start"].infer_objects()
+    also: list[tuple[int, str]] = []
     if not from_log:
-        rows = join_retrieved(rows)
-    _number_passages(rows)
+        table, others, also = _join_passages(table, others)
 
-    questions = _by_question(rows)
-    repeated = [same for same in questions.values() if len(same) > 1]
+    firsts = _first_askings(table)
+    repeated = _repeated_questions(table, firsts)
     conflicts = sum(map(labels_conflict, repeated))
-    is_log = bool(repeated) and not keep_rows and asked_again(list(questions.values()))
-    for same in repeated:
-        _pool_labels(same, each_counts=is_log and not same[0].id)
+    lone = len(table) - sum(map(len, repeated))
+    is_log = bool(repeated) and not keep_rows and asked_again(repeated, lone)
+    if repeated:
+        labels = _pooled_labels(repeated, is_log)
+        table["answers"] = _with_cells(table["answers"], labels)
 
-    counts = []  # for each row, whether it is a question of its own
-    number = 0
-    for row in rows:
-        first = questions[_identity(row)][0]
-        counts.append(row is first or (is_log and not row.id))
-        if counts[-1]:
-            number += 1
-            row.id = row.id or _free_id(number, questions)
-        else:
-            row.id = first.id
+    # For each row, whether it is a question of its own.
+    counts = firsts == np.arange(len(table))
+    if is_log:
+        counts |= table["id"].eq("").to_numpy()
+    table["id"] = _filled_ids(table["id"], counts, firsts)
 
-    table = _as_table(rows)
-    if len(rows) > 1:  # a lone question, as `ask` loads, need not wait for this
-        also = []
-        for number, row in enumerate(rows):
-            also += [(number, group) for group in row.other_groups]
+    table["normaliser"] = "strict"
+    table = table.reindex(columns=COLUMNS)
+    release_memory()
+    if others:
+        renamed = {name: f"{name}_input" for name in COLUMNS}
+        table = table.join(as_frame(others).rename(columns=renamed))
+    if len(table) > 1:  # a lone question, as `ask` loads, need not wait for this
         table["group"] = linked_groups(table, also)
     if repeated and not keep_rows:
         table = table[counts].reset_index(drop=True)

@@ -6,7 +6,7 @@ the evidence, because a rate depends on how often each question counts.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from postabs.errors import InputError, argument
@@ -19,6 +19,7 @@ _MOST_LABELLERS = 10  # more equal rows than this are no second opinions
 class Row:
     """One checked row of a source. `answers` is None where it has no label."""
 
+    number: int  # its position among the source's
     where: str
     id: str
     question: str
@@ -26,8 +27,7 @@ class Row:
     answers: list[str] | None
     answer_start: int
     group: str
-    others: dict[Any, Any]
-    passage_id: int = 0
+    others: dict[Any, Any] = field(default_factory=dict)
     other_groups: tuple[str, ...] = ()  # those of its further passages
 
 
@@ -40,36 +40,37 @@ def _copies(rows: Sequence[Row]) -> int:
     return len(rows) - max(len(_labels(rows)), 1)
 
 
-def _evenly_repeated(questions: Sequence[Sequence[Row]]) -> bool:
+def _evenly_repeated(repeated: Sequence[Sequence[Row]], lone: int) -> bool:
     """Whether counting each question once leaves every rate as counting rows does."""
-    sizes = Counter(map(len, questions))
+    sizes = Counter(map(len, repeated))
+    sizes[1] = lone
     total = sum(size * count for size, count in sizes.items())
     moved = 0.0  # the share of the weight that would go to other questions
     for size, count in sizes.items():
-        moved += count * max(size / total - 1 / len(questions), 0)
+        moved += count * max(size / total - 1 / sizes.total(), 0)
     return moved <= _NEGLIGIBLE
 
 
-def asked_again(questions: Sequence[Sequence[Row]]) -> bool:
+def asked_again(repeated: Sequence[Sequence[Row]], lone: int) -> bool:
     """Whether each repeated row with no id counts as a question of its own.
 
     Args:
-        questions: For each distinct question, all of its rows.
+        repeated: For each question that has several rows, all of them.
+        lone: How many questions have one row.
 
     Raises:
         InputError: The rows could mean either, and that would change the results.
     """
-    repeated = [rows for rows in questions if len(rows) > 1]
-    _refuse_log_under_one_id(repeated, questions)
+    _refuse_log_under_one_id(repeated, lone)
     unnamed = [rows for rows in repeated if not rows[0].id]
     copied = [rows for rows in unnamed if _copies(rows)]
     if not copied:
         return False
     relabelled = [rows for rows in unnamed if len(_labels(rows)) > 1]
     further_labels = sum(len(_labels(rows)) - 1 for rows in relabelled)
-    if further_labels <= _NEGLIGIBLE * sum(map(len, questions)):
+    if further_labels <= _NEGLIGIBLE * (lone + sum(map(len, repeated))):
         return True
-    if _evenly_repeated(questions):  # as when two people label each question
+    if _evenly_repeated(repeated, lone):  # as when two people label each question
         return False
     raise InputError(
         f"{copied[0][0].where}: this row is repeated, as if asked again, and other "
@@ -79,12 +80,10 @@ def asked_again(questions: Sequence[Sequence[Row]]) -> bool:
     )
 
 
-def _refuse_log_under_one_id(
-    repeated: Sequence[Sequence[Row]], questions: Sequence[Sequence[Row]]
-) -> None:
+def _refuse_log_under_one_id(repeated: Sequence[Sequence[Row]], lone: int) -> None:
     named = [rows for rows in repeated if rows[0].id]
     most = max(named, key=_copies, default=[])
-    if _copies(most) >= _MOST_LABELLERS and not _evenly_repeated(questions):
+    if _copies(most) >= _MOST_LABELLERS and not _evenly_repeated(repeated, lone):
         raise InputError(
             f"{most[0].where}: id '{most[0].id}' has {len(most)} rows, which could be "
             "labels of one question or the times that it was asked; remove the "

@@ -76,22 +76,25 @@ def _joined(rows: Sequence[Row]) -> Row:
     )
 
 
-def join_retrieved(rows: list[Row]) -> list[Row]:
+def join_retrieved(rows: list[Row], has_lone_ids: bool) -> list[Row]:
     """The rows, with one in place of all that share an id and a question's text.
 
     Rows that also share their passage stay apart, as they are further labels.
+
+    Args:
+        rows: Those whose id is another row's too.
+        has_lone_ids: Whether the source also has ids with one row.
 
     Raises:
         InputError: The rows could as well be different questions.
     """
     by_id: dict[str, list[Row]] = {}
     for row in rows:
-        if row.id:
-            by_id.setdefault(row.id, []).append(row)
+        by_id.setdefault(row.id, []).append(row)
 
     several = {}
     for key, same in by_id.items():
-        if len(same) == 1 or len({row.question for row in same}) > 1:
+        if len({row.question for row in same}) > 1:
             continue
         passages = [context for context in _by_passage(same) if context.strip()]
         if len(passages) > 1:
@@ -99,7 +102,8 @@ def join_retrieved(rows: list[Row]) -> list[Row]:
             several[key] = same
     if not several:
         return rows
-    _check_no_questionnaire(list(by_id.values()))
+    if not has_lone_ids:  # such a question has other passages than these
+        _check_no_questionnaire(list(by_id.values()))
 
     kept = []
     for row in rows:

@@ -89,7 +89,8 @@ def normalise_strict(text: str) -> str:
         plain = unicodedata.normalize("NFC", plain)
         plain = _DASH.sub("-", plain).replace("\u2019", "'")
     plain = plain.casefold()
-    words = _without_article(_PUNCTUATION.sub(" ", plain))
+    has_marks = not plain.replace(" ", "").isalnum()  # the search for them is slow
+    words = _without_article(_PUNCTUATION.sub(" ", plain) if has_marks else plain)
     # Only the empty text may become empty, as that means "no answer".
     return words or plain.strip() or text.strip()
 

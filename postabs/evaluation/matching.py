@@ -1,16 +1,19 @@
 """Is an answer right? Exact match, F1, containment, or the user's own rule."""
 
+from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
+from postabs.data.ids import positions
 from postabs.data.passages import split_passages
 from postabs.data.questions import is_judged, require_labels
 from postabs.data.text import NORMALISERS, NOTHING_KEY, tokens
 from postabs.errors import InputError, argument
 from postabs.evaluation.judge import Judge
+from postabs.io.batches import at_rows, each_of
 
 Rule = Callable[[str, Sequence[str]], bool]  # (answer, gold answers) -> is it right?
 Match = str | Callable[..., bool]
@@ -37,6 +40,8 @@ def token_f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
 
 def best_f1(answer: str, golds: Sequence[str]) -> float:
     """The F1 of a normalised answer against the nearest gold answer."""
+    if answer in golds:
+        return 1.0
     words = tokens(answer)
     return max(token_f1(words, tokens(gold)) for gold in golds)
 
@@ -130,19 +135,21 @@ def normalised_golds(
     answers: Sequence[str], normalise: Callable[[str], str]
 ) -> list[str]:
     """The distinct gold answers. If there is none, the empty text is right."""
-    golds = [gold for gold in dict.fromkeys(map(normalise, answers)) if gold]
+    golds = []
+    for text in answers:
+        gold = normalise(text)
+        if gold and gold not in golds:
+            golds.append(gold)
     return golds or [""]
 
 
-def _question_rows(questions: pd.DataFrame, answers: pd.DataFrame) -> list[int]:
+def _question_rows(questions: pd.DataFrame, answers: pd.DataFrame) -> np.ndarray:
     """For each answer, the position of its question."""
-    position = {key: row for row, key in enumerate(questions["id"].tolist())}
-    try:
-        return [position[key] for key in answers["id"].tolist()]
-    except KeyError as error:
-        raise InputError(
-            f"id '{error.args[0]}' has an answer but is not among the questions"
-        ) from None
+    rows = positions(answers["id"], questions["id"])
+    if (rows < 0).any():
+        unknown = answers["id"].iloc[rows.argmin()]
+        raise InputError(f"id '{unknown}' has an answer but is not among the questions")
+    return rows
 
 
 def _is_passage(text: str, context: str, normalise: Callable[[str], str]) -> bool:
@@ -205,28 +212,32 @@ def grade(
         return _as_judged(answers)
     require_labels(questions, "grading")
     rule = _exact if callable(match) else named_rule(match)
-    written = questions["answers"].tolist()
-    normalisers = [NORMALISERS[name] for name in questions["normaliser"].tolist()]
-    golds = list(map(normalised_golds, written, normalisers))
-    blank = pd.Series("", questions.index)
-    asked = questions.get("question", blank).tolist()
-    passages = questions.get("context", blank).tolist()
+    rows = _question_rows(questions, answers)
     found = _is_found(answers)  # [answers]
+    blank = pd.Series("", questions.index, object)
+    columns = [
+        questions["answers"],
+        questions["normaliser"],
+        questions.get("context", blank),
+        questions.get("question", blank) if callable(match) else blank,
+    ]
+    about = [each_of(at_rows(column, rows)) for column in columns]
 
     correct = []
-    f1 = []
-    rows = _question_rows(questions, answers)
-    for row, text, is_found in zip(rows, answers["text"].tolist(), found, strict=True):
-        answer = normalisers[row](text)
-        f1.append(best_f1(answer, golds[row]))
-        if callable(match) and is_found and text and len(written[row]):
-            about = {"question": asked[row], "context": passages[row]}
-            correct.append(match(text, written[row], **about))
-        elif match == "contains" and _is_passage(text, passages[row], normalisers[row]):
+    f1 = array("d")  # far smaller than a list
+    graded = zip(each_of(answers["text"]), found.tolist(), *about, strict=True)
+    for text, is_found, written, normaliser, passage, question in graded:
+        normalise = NORMALISERS[normaliser]
+        golds = normalised_golds(written, normalise)
+        answer = normalise(text)
+        f1.append(best_f1(answer, golds))
+        if callable(match) and is_found and text and len(written):
+            correct.append(match(text, written, question=question, context=passage))
+        elif match == "contains" and _is_passage(text, passage, normalise):
             # However short a passage is, repeating it does not pick the answer out.
-            correct.append(_exact(answer, golds[row]))
+            correct.append(_exact(answer, golds))
         else:
-            correct.append(rule(answer, golds[row]))
+            correct.append(rule(answer, golds))
 
     return answers.assign(
         correct=np.array(correct, bool) & found, f1=np.array(f1, float) * found

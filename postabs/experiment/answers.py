@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from postabs.data.ids import are_distinct, positions
 from postabs.data.text import NOTHING_KEY
 from postabs.errors import InputError
 from postabs.evaluation.selective import Stage
@@ -37,13 +38,13 @@ def _aligned(table: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
         blanks["text"] = ""
     if "cost" in table and table["cost"].notna().any():
         blanks["cost"] = 0.0
-    rows = pd.Index(table["id"]).get_indexer(ids)  # -1 where there is none
+    rows = positions(ids, table["id"])  # -1 where there is none
     columns = dict(blanks)
     for name, blank in blanks.items():
         if name in table:
             values = table[name].fillna(blank).astype(type(blank))
             columns[name] = values.array.take(rows, allow_fill=True, fill_value=blank)
-    return pd.DataFrame(columns, ids)
+    return pd.DataFrame(columns, ids, copy=False)  # `take` has copied them
 
 
 class Answers:
@@ -73,7 +74,7 @@ class Answers:
         check_numbers(rows, "confidence", name)
         if "correct" not in rows:
             raise InputError(f"{name}: its answers are not graded; call `evaluate`")
-        if stage_name(name) in self.answers or not rows["id"].is_unique:
+        if stage_name(name) in self.answers or not are_distinct(rows["id"]):
             raise InputError(
                 f"{name}: answers a question twice; give each method's attempts a "
                 "name of their own"

@@ -13,7 +13,7 @@ from postabs.errors import InputError
 from postabs.evaluation.matching import Match
 from postabs.experiment.answers import READER, stage_name
 from postabs.experiment.result import Result
-from postabs.experiment.runs import run
+from postabs.experiment.runs import run_loaded
 from postabs.io.layout import source_name
 from postabs.models.saved import SavedReader
 
@@ -62,6 +62,21 @@ def evaluate_outputs(
     questions = load(
         questions, need_context=False, normaliser=normaliser, encoding=encoding
     )
+    return evaluate_loaded(
+        questions, outputs, second, abstain, match, columns, encoding
+    )
+
+
+def evaluate_loaded(
+    questions: pd.DataFrame,
+    outputs: Any,
+    second: Any,
+    abstain: Collection[str] | str,
+    match: Match,
+    columns: Mapping[str, str] | None,
+    encoding: str,
+) -> Result:
+    """`evaluate_outputs`, on questions that were just loaded."""
     require_labels(questions, "grading")
     if second is None:
         second = {}
@@ -70,27 +85,42 @@ def evaluate_outputs(
     if READER in map(stage_name, second):
         raise InputError(f"'{READER}' is the first stage; give the second another name")
 
-    # The tables become one log, in which each is a model.
     sources = {READER: outputs, **second}
-    tables = []
-    for name, source in sources.items():
-        rows, others = read_outputs(source, questions, abstain, columns, encoding)
-        tables.append(rows.assign(model=name))
-        if name == READER:
-            _report_unanswered(questions, rows)
-            further = others.drop(columns=list(questions), errors="ignore")
-    log = Log(source_name(outputs), pd.concat(tables, ignore_index=True))
-    asked = questions.assign(**{LOG: log.filled(questions["id"], sources)})
-
-    result = run(asked, SavedReader(models=list(sources)), match=match).result()
-    result.questions = result.questions.join(further)
-    for name, rows in zip(second, tables[1:], strict=True):
-        if len(rows) < len(questions):
+    log, further, sizes = _as_log(questions, sources, abstain, columns, encoding)
+    reader = SavedReader(models=list(sources))
+    done = run_loaded(questions.assign(**{LOG: log}), reader, None, match)
+    del log  # it may be large
+    result = done.result()
+    if len(further.columns):
+        result.questions = result.questions.join(further)
+    for name in second:
+        if sizes[name] < len(questions):
             result.notes.append(
-                f"{name} has {len(rows)} of the {len(questions)} questions, so the "
+                f"{name} has {sizes[name]} of the {len(questions)} questions, so the "
                 "promise holds only while it is asked by the same rule."
             )
     return result
+
+
+def _as_log(
+    questions: pd.DataFrame,
+    sources: Mapping[str, Any],
+    abstain: Collection[str] | str,
+    columns: Mapping[str, str] | None,
+    encoding: str,
+) -> tuple[Log, pd.DataFrame, dict[str, int]]:
+    """One log with a model for each table; the first's other columns; their sizes."""
+    tables = {}
+    for name, source in sources.items():
+        rows, others = read_outputs(source, questions, abstain, columns, encoding)
+        tables[name] = rows.assign(model=name)
+        if name == READER:
+            _report_unanswered(questions, rows)
+            further = others.drop(columns=list(questions), errors="ignore")
+    every_row = pd.concat(tables.values(), ignore_index=True)
+    log = Log(source_name(sources[READER]), every_row)
+    sizes = {name: len(rows) for name, rows in tables.items()}
+    return log.filled(questions["id"], sources), further, sizes
 
 
 def _report_unanswered(questions: pd.DataFrame, rows: pd.DataFrame) -> None:
@@ -100,5 +130,5 @@ def _report_unanswered(questions: pd.DataFrame, rows: pd.DataFrame) -> None:
         warnings.warn(
             f"Of {len(questions)} questions, {abstained} are abstained and {missing} "
             "have no output; they count as unanswered.",
-            stacklevel=3,
+            stacklevel=5,
         )

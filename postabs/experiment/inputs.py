@@ -25,7 +25,7 @@ _TAKEN_NAMES = ("reader", "maxprob", "human")  # of stages that are no model's
 
 def has_passages(questions: pd.DataFrame) -> bool:
     """Whether any question has a passage."""
-    return not all(map(is_blank, questions["context"]))
+    return not all(map(is_blank, set(questions["context"].tolist())))
 
 
 def cascades_to_log(method: object) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from postabs.data.ids import is_among
 from postabs.data.shipped import RECORDED
 from postabs.errors import InputError
 from postabs.evaluation.matching import Match
@@ -95,7 +96,7 @@ class Run:
 
         questions = self.questions
         for table in tables:
-            questions = questions[questions["id"].isin(table["id"])]
+            questions = questions[is_among(questions["id"], table["id"])]
         attempts = pd.concat(tables) if tables else None
         result = Result(questions, self.candidates, attempts, self.about.match)
         result.gaps = self.about.gaps
@@ -168,7 +169,7 @@ class Run:
         for label in labels:
             if label not in self._whole_methods():
                 ids = self.attempts["id"][self.attempts["method"] == label]
-                questions = questions[questions["id"].isin(ids)]
+                questions = questions[is_among(questions["id"], ids)]
         return questions
 
     def save(

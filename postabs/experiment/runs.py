@@ -21,6 +21,7 @@ from postabs.experiment.grading import (
     graded_evidence,
 )
 from postabs.experiment.record import Run
+from postabs.io.memory import release_memory
 from postabs.methods import naming
 from postabs.methods.base import Method
 from postabs.methods.cascade import Cascade
@@ -94,8 +95,8 @@ def _score(
     scoring = partial(gather, method, candidates=candidates, reader=reader)
     title = naming.name_of(method)
     seconds = 0.0
-    if isinstance(method, LoggedModel):
-        evidence = scoring(questions)
+    if isinstance(method, LoggedModel):  # a look-up, from which nothing need be hidden
+        evidence = method.score(questions, candidates, reader).reset_index(drop=True)
     else:
         evidence, seconds = in_chunks(scoring, questions, cache, setup, title)
     return _Scored(graded_evidence(questions, evidence, match), questions, seconds)
@@ -112,7 +113,7 @@ def without_gaps(
     warnings.warn(
         f"For {len(questions)} questions, the log lacks some rows ({counts}); they "
         "count as unanswered.",
-        stacklevel=3,
+        stacklevel=4,
     )
     filled = log_of(questions).filled(questions["id"], gaps)
     first = inputs.first_stage(reader)
@@ -161,11 +162,26 @@ def run(
     # Whatever can be wrong with the arguments shows before the slow work.
     by_name = by_label(methods or ())
     questions = inputs.load_for(questions, reader, by_name.values())
+    named = None if methods is None else by_name
+    return run_loaded(questions, reader, named, match, samples, seed, cache)
+
+
+def run_loaded(
+    questions: pd.DataFrame,
+    reader: AnyReader | str,
+    by_name: dict[str, Method] | None,
+    match: Match,
+    samples: Mapping[str, int] | None = None,
+    seed: int = 0,
+    cache: Path | None = None,
+) -> Run:
+    """`run`, on questions that were just loaded. None stands for the usual methods."""
+    release_memory()  # that of the loading
     require_labels(questions, "`run`")
     check_match(match)
     match = rule_for(questions, match)
     model = inputs.settled(as_reader(reader), questions)
-    if methods is None:
+    if by_name is None:
         passages = inputs.has_passages(questions)
         by_name = by_label(inputs.default_methods(model, DEFAULT_METHODS, passages))
     by_name = inputs.later_stages(model, by_name)
@@ -182,8 +198,10 @@ def run(
     questions = questions.assign(answerable=gold_counts != 0)
     candidates = graded_candidates(questions, ungraded, match)
 
-    top_ten = blind(questions, candidates)[1]
-    scores = {naming.CANDIDATES: _Scored(top_ten, questions, 0)}
+    scores = {}
+    if naming.CANDIDATES in map(naming.evidence_name, by_name.values()):
+        top_ten = blind(questions, candidates)[1]
+        scores[naming.CANDIDATES] = _Scored(top_ten, questions, 0)
     attempts = []
     for label, method in by_name.items():
         name = naming.evidence_name(method)
@@ -204,10 +222,11 @@ def run(
             provenance=provenances[label],
         )
 
-    del scores[naming.CANDIDATES]  # the run holds them already
+    scores.pop(naming.CANDIDATES, None)  # the run holds them already
     evidence = {name: scored.evidence for name, scored in scores.items()}
     if not attempts:
         attempts.append(pd.DataFrame(columns=["id", "method"]))
     all_attempts = pd.concat(attempts, ignore_index=True)
     questions = questions.drop(columns=LOG, errors="ignore")
+    release_memory()
     return Run(questions, candidates, evidence, all_attempts, about, match)

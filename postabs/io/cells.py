@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections.abc import Callable, Iterable
 from datetime import datetime, time, timedelta
 from typing import Any
 
@@ -63,6 +64,17 @@ def answer_text(value: Any, where: str) -> str:
             "was typed; format the column as text and type it again"
         )
     return cell_text(value, where)
+
+
+def column_texts(
+    cells: list[Any],
+    places: Iterable[str],
+    as_text: Callable[[Any, str], str] = cell_text,
+) -> list[str]:
+    """Each cell of a column as text. In a CSV file, they all are already."""
+    if set(map(type, cells)) == {str}:
+        return cells
+    return list(map(as_text, cells, places))
 
 
 def cell_flag(value: Any, where: str) -> bool:

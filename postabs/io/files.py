@@ -118,9 +118,20 @@ def read_json(path: Path, encoding: str = "utf-8") -> Any:
     return parse_json(read_text(path, encoding), path)
 
 
+def _lines(content: bytes, newline: str | None) -> io.TextIOWrapper:
+    """A text to read by lines. `StringIO` would copy it, at four bytes a character."""
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8", "surrogatepass", newline)
+
+
+def _as_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
 def json_lines(text: str, path: Path) -> Iterator[tuple[str, Any]]:
     """Each line's place and value."""
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    lines = _lines(_as_bytes(text), newline=None)
+    del text  # it may be large
+    for number, line in enumerate(lines, 1):
         if line.strip():
             yield f"{path}, line {number}", parse_json(line.rstrip(), path, number)
 
@@ -134,8 +145,8 @@ def _swallows_rows(row: list[str], delimiter: str, width: int) -> bool:
     return len(lines) > 1 and width > 1 and widths == {width}
 
 
-def _csv_rows(text: str, path: Path, delimiter: str) -> Iterator[list[str]]:
-    lines = io.StringIO(text, newline="")
+def _csv_rows(content: bytes, path: Path, delimiter: str) -> Iterator[list[str]]:
+    lines = _lines(content, newline="")
     # Where the header is typed as "id, question, context", such spaces are no text.
     top = lines.readline()
     is_spaced = top.count(delimiter + " ") == top.count(delimiter) > 1
@@ -168,9 +179,9 @@ def _csv_rows(text: str, path: Path, delimiter: str) -> Iterator[list[str]]:
 
 def csv_grids(path: Path, encoding: str) -> list[Grid]:
     """The file's rows under each usual delimiter. The right one yields a header."""
-    text = read_text(path, encoding)
+    content = _as_bytes(read_text(path, encoding))
     csv.field_size_limit(MAX_FILE_BYTES)
-    return [partial(_csv_rows, text, path, delimiter) for delimiter in _DELIMITERS]
+    return [partial(_csv_rows, content, path, delimiter) for delimiter in _DELIMITERS]
 
 
 def read_parquet(path: Path) -> pd.DataFrame:

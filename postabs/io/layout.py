@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import pandas as pd
 
 from postabs.errors import InputError, argument
 from postabs.io import files
+from postabs.io.batches import ABSENT, Batch, Record, in_parts
 from postabs.io.cells import is_missing
 
 Rows = Iterable[tuple[str, Any]]  # each row's place, and its cells by column name
@@ -48,15 +50,6 @@ QUESTION_COLUMNS: Aliases = {
 }
 _HEADER_WITHIN = 20  # rows
 _COLUMNS_ARGUMENT = argument("columns")
-
-
-@dataclass(slots=True)
-class Record:
-    """One row of a source: its place, its cells by role, and its other cells."""
-
-    where: str
-    cells: dict[str, Any]
-    others: dict[Any, Any]
 
 
 def plain_name(name: Any) -> str:
@@ -185,16 +178,33 @@ class Layout:
                 roles = self.require(header, where)
             yield where, row, roles
 
-    def records(self, rows: Rows, also_keep: Collection[str] = ()) -> Iterator[Record]:
-        """Each row by role. The columns of `also_keep` stay among the others too."""
-        previous = None
+    def records(self, rows: Rows) -> Iterator[Record]:
+        """Each row by role."""
         for where, row, roles in self.matched(rows):
-            if roles is not previous:
-                previous = roles
-                used = {roles[role] for role in roles if role not in also_keep}
-                rest = [name for name in row if name not in used]
-            cells = {role: row[name] for role, name in roles.items()}
-            yield Record(where, cells, {name: row[name] for name in rest})
+            yield Record(where, {role: row[name] for role, name in roles.items()})
+
+    def batches(self, rows: Rows, also_keep: Collection[str] = ()) -> Iterator[Batch]:
+        """The rows as columns. Those of `also_keep` stay among the others too."""
+        for part in in_parts(self.matched(rows)):
+            batch = Batch()
+            for roles, alike in itertools.groupby(part, itemgetter(2)):
+                batch.extend(_as_batch(list(alike), roles, also_keep))
+            yield batch
+
+
+def _as_batch(
+    matched: list[Any], roles: dict[str, Any], also_keep: Collection[str]
+) -> Batch:
+    """Rows in which the same columns fill the roles."""
+    rows = list(map(itemgetter(1), matched))
+    batch = Batch(list(map(itemgetter(0), matched)))
+    for role, name in roles.items():
+        batch.cells[role] = list(map(itemgetter(name), rows))
+    used = {roles[role] for role in roles if role not in also_keep}
+    for name in dict.fromkeys(itertools.chain.from_iterable(rows)):
+        if name not in used:
+            batch.others[name] = [row.get(name, ABSENT) for row in rows]
+    return batch
 
 
 def frame_rows(frame: pd.DataFrame, name: str) -> Rows:
@@ -290,16 +300,19 @@ def _grid_rows(grids: list[files.Grid], layout: Layout, path: Path) -> Rows:
         )
 
     place = f"{path}, row "
+    width = len(names)
     below = itertools.islice(table.grid(), table.header_row, None)
     for number, cells in enumerate(below, table.header_row + 1):
         if cells == table.header:  # files that were pasted together repeat it
             continue
-        if len(cells) > len(names) and not all(map(_blank, cells[len(names) :])):
+        if len(cells) < width:
+            cells = cells + [""] * (width - len(cells))
+        elif len(cells) > width and not all(map(_blank, cells[width:])):
             raise InputError(
                 f"{place}{number}: more cells than the header has; quote text that "
                 "holds the delimiter"
             )
-        row = dict(itertools.zip_longest(names, cells, fillvalue=""))
+        row = dict(zip(names, cells))  # noqa: B905 (any cells left over are blank)
         row.pop("", None)  # the columns with no name
         yield f"{place}{number}", row
 

@@ -19,11 +19,24 @@ MANIFEST = "postabs.json"
 FORMATS = {"system": 2, "run": 2}
 
 
+def _json_pieces(part: Any) -> Iterator[str]:
+    """A value's JSON. An iterator of lists stands for the one list that they make."""
+    if not isinstance(part, Iterator):
+        yield json.dumps(part, sort_keys=True, default=str)
+        return
+    yield "["
+    for number, items in enumerate(part):
+        (text,) = _json_pieces(items)
+        yield ", " + text[1:-1] if number else text[1:-1]
+    yield "]"
+
+
 def fingerprint(*parts: Any) -> str:
-    """A short checksum of anything that JSON can hold."""
+    """A short checksum of anything that JSON can hold. A list may come in parts."""
     digest = hashlib.sha256()
     for part in parts:
-        digest.update(json.dumps(part, sort_keys=True, default=str).encode())
+        for piece in _json_pieces(part):
+            digest.update(piece.encode())
     return digest.hexdigest()[:16]
 
 

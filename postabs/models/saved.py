@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from postabs.data.ids import positions
 from postabs.data.log import UNNAMED, Log, log_of
 from postabs.data.passages import with_sources
 from postabs.data.text import NOTHING_KEY, NULL_KEY, answer_key
 from postabs.errors import InputError
+from postabs.io.batches import at_rows, each_of
 from postabs.models import reader_kinds
 from postabs.models.base_reader import BaseReader
 from postabs.models.candidates import NO_OFFSET
@@ -144,6 +146,15 @@ def _span(text: str, context: str) -> tuple[int, int]:
     return found[0].span() if found else (NO_OFFSET, NO_OFFSET)
 
 
+def _spans(texts: pd.Series, contexts: np.ndarray) -> np.ndarray:
+    """`_span` for each text. Many logs have no passages to search."""
+    spans = np.full((len(texts), 2), NO_OFFSET)
+    rows = np.flatnonzero(contexts != "")
+    if len(rows):
+        spans[rows] = list(map(_span, each_of(texts.iloc[rows]), contexts[rows]))
+    return spans
+
+
 def logged_candidates(questions: pd.DataFrame, model: str) -> pd.DataFrame:
     """One model's answers to these questions, as the `candidates` table."""
     log = log_of(questions)
@@ -151,18 +162,16 @@ def logged_candidates(questions: pd.DataFrame, model: str) -> pd.DataFrame:
     _check_rows(log, model, questions["id"])
     rows = log.of(model, questions["id"])
 
-    asked = pd.Index(questions["id"]).get_indexer(rows["id"])  # [rows]
+    asked = positions(rows["id"], questions["id"])  # [rows]
     order = np.lexsort([rows["declined"], -rows["probability"], asked])
-    rows = rows.iloc[order].reset_index(drop=True)
+    rows = at_rows(rows, order).reset_index(drop=True)
     asked = asked[order]
 
-    texts = rows["text"].tolist()
-    normalisers = questions["normaliser"].to_numpy()[asked]
-    keys = np.where(
-        rows["declined"], NOTHING_KEY, list(map(answer_key, texts, normalisers))
-    )
-    contexts = questions["context"].to_numpy()[asked]
-    spans = np.array(list(map(_span, texts, contexts)), int)  # [rows, 2]
+    texts = rows["text"]
+    normalisers = each_of(at_rows(questions["normaliser"], asked))
+    keys = np.fromiter(map(answer_key, each_of(texts), normalisers), int)
+    keys[rows["declined"]] = NOTHING_KEY
+    spans = _spans(texts, questions["context"].to_numpy()[asked])  # [rows, 2]
     logprob = np.log(rows["probability"].clip(lower=_TINY))
     table = pd.DataFrame(
         {
@@ -173,13 +182,14 @@ def logged_candidates(questions: pd.DataFrame, model: str) -> pd.DataFrame:
             "start": spans[:, 0],
             "end": spans[:, 1],
             "score": logprob,
-            "start_logprob": logprob,
-            "end_logprob": logprob,
+            "start_logprob": logprob.copy(),
+            "end_logprob": logprob.copy(),
             "probability": rows["probability"],
             "null_score": np.nan,
             "work": rows.get("cost", 0.0),
             "no_answer": NULL_KEY in keys,
-        }
+        },
+        copy=False,
     )
     table = table.join(rows.filter(["cost", "correct"]))
     return with_sources(table, questions)
