@@ -11,10 +11,16 @@ from postabs.data.ids import positions
 from postabs.errors import InputError
 from postabs.evaluation.intervals import Bundles, bootstrap
 from postabs.evaluation.selective import total_improvement
-from postabs.io.batches import ROWS_AT_ONCE, lists_of
+from postabs.io.batches import lists_of
 from postabs.io.storage import fingerprint
 
-MANY = ROWS_AT_ONCE + 10
+MANY = 50
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr("postabs.io.batches.ROWS_AT_ONCE", 20)
+    monkeypatch.setattr("postabs.data.log_file.ROWS_AT_ONCE", 20)
 
 
 def many_rows():

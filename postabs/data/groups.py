@@ -41,21 +41,32 @@ def linked_groups(
         return questions["group"]
 
     # A graph of the groups. Each is linked to the first to have had its passage.
-    firsts = first_rows(questions["passage_id"].to_numpy())
-    distinct = np.flatnonzero(firsts == np.arange(len(firsts)))
-    owners, shared = _shared_wordings(at_rows(questions, distinct))
-    holders = groups[distinct[owners]]  # [passages]
-    left = [groups, holders]
-    right = [groups[firsts], holders[first_rows(shared)]]
+    firsts = first_rows(pd.factorize(questions["passage_id"])[0])
+    links = [_links(groups, firsts), _wording_links(questions, groups, firsts)]
     size = len(names)
     if also:
         node_of = {name: node for node, name in enumerate(names)}
-        left.append(groups[[row for row, _ in also]])
-        right.append([node_of.setdefault(name, len(node_of)) for _, name in also])
+        further = [node_of.setdefault(name, len(node_of)) for _, name in also]
+        links.append(np.array([groups[[row for row, _ in also]], further]))
         size = len(node_of)
 
-    leaders = _first_of_component(np.concatenate(left), np.concatenate(right), size)
+    leaders = _first_of_component(np.hstack(links), size)
     return pd.Series(names[leaders[groups]], questions.index)
+
+
+def _links(groups: np.ndarray, partners: np.ndarray) -> np.ndarray:
+    """The group of each entry and that of its partner, where they differ: 2 x links."""
+    differ = groups != groups[partners]
+    return np.array([groups[differ], groups[partners[differ]]])
+
+
+def _wording_links(
+    questions: pd.DataFrame, groups: np.ndarray, firsts: np.ndarray
+) -> np.ndarray:
+    """The links between contexts that share a passage, from the first row of each."""
+    distinct = np.flatnonzero(firsts == np.arange(len(firsts)))
+    owners, shared = _shared_wordings(at_rows(questions, distinct))
+    return _links(groups[distinct[owners]], first_rows(shared))
 
 
 def _shared_wordings(contexts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -66,16 +77,14 @@ def _shared_wordings(contexts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     for own in map(wordings, texts, each_of(contexts["question"])):
         counts.append(len(own))
         found.extend(own)
-    return np.repeat(np.arange(len(counts)), counts), np.array(found)
+    return np.repeat(np.arange(len(counts)), counts), pd.factorize(np.asarray(found))[0]
 
 
-def _first_of_component(left: np.ndarray, right: np.ndarray, size: int) -> np.ndarray:
-    """For each of `size` nodes, the lowest node that the edges connect it to."""
+def _first_of_component(links: np.ndarray, size: int) -> np.ndarray:
+    """For each of `size` nodes, the lowest node that the links connect it to."""
     from scipy.sparse import coo_matrix
     from scipy.sparse.csgraph import connected_components
 
-    differ = left != right
-    ends = (left[differ], right[differ])
-    edges = coo_matrix((np.ones(differ.sum()), ends), shape=(size, size))
+    edges = coo_matrix((np.ones(links.shape[1]), tuple(links)), shape=(size, size))
     _, components = connected_components(edges, directed=False)  # [size]
     return first_rows(components)

@@ -1,11 +1,13 @@
 """Looking ids up. pandas' `isin` and `get_indexer` take seconds on a million texts."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 
 from postabs.io.batches import each_of
 
-Ids = pd.Series | pd.Index
+Ids: TypeAlias = pd.Series | pd.Index
 
 
 def positions(ids: Ids, among: Ids) -> np.ndarray:
@@ -40,6 +42,7 @@ def are_distinct(ids: pd.Series) -> bool:
 
 
 def first_rows(codes: np.ndarray) -> np.ndarray:
-    """For each row, the first that has the same code."""
-    _, firsts, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    return firsts[inverse]
+    """For each row, the first that has the same code. Codes are small, from 0."""
+    firsts = np.full(codes.max(initial=0) + 1, len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    return firsts[codes]

@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 Table = TypeVar("Table", pd.DataFrame, pd.Series)
 Columns = dict[Any, list[Any]]
 
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE = 2**15  # fewer leave gaps in the memory that cannot be given back
 _TEXT = pd.Series([""]).dtype  # Arrow's from pandas 3, and before that objects
 ABSENT = float("nan")  # stands for another column's cell that a row of JSON leaves out
 
