@@ -18,11 +18,14 @@ MANIFEST = "postabs.json"
 # The version that each kind of folder is written in. By default it is 1.
 FORMATS = {"system": 2, "run": 2}
 
+# Made once, as a fingerprint may be taken of each of a million rows.
+_as_json = json.JSONEncoder(sort_keys=True, default=str).encode
+
 
 def _json_pieces(part: Any) -> Iterator[str]:
     """A value's JSON. An iterator of lists stands for the one list that they make."""
     if not isinstance(part, Iterator):
-        yield json.dumps(part, sort_keys=True, default=str)
+        yield _as_json(part)
         return
     yield "["
     for number, items in enumerate(part):
