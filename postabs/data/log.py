@@ -24,7 +24,7 @@ from postabs.io.memory import release_memory
 
 UNNAMED = ""  # the model of a log that has no `model` column
 _CALL = ["id", "model"]  # the rows that share these are the candidates of one call
-_ONLY_FOR_LABELS = ("answers", "is_impossible", "group", "correct")
+_ONLY_FOR_LABELS = ("answers", "is_impossible", "correct")
 
 
 @dataclass(eq=False, repr=False)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from postabs.data.ids import is_among
 from postabs.data.passages import has_several, source_at
 from postabs.data.sentences import sentence_around
 from postabs.deploy.review.offer import distinct_options
@@ -41,7 +42,9 @@ def extra_columns(
     ]
 
     abstained = decisions["id"][decisions["status"] == "abstained"]
-    offered = distinct_options(candidates[candidates["id"].isin(abstained)], options)
+    offered = distinct_options(
+        candidates[is_among(candidates["id"], abstained)], options
+    )
     for place in range(options):
         sources = [0] * len(extra)
         for row, key in enumerate(extra.index):

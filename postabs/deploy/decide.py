@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from postabs.data.ids import is_among
 from postabs.data.text import NOTHING_KEY
 from postabs.deploy.planning.odds import Said
 from postabs.deploy.planning.plan import Plan
@@ -70,7 +71,7 @@ class Decider:
         stages: Mapping[str, Method | None],
     ) -> None:
         self.questions = questions
-        self.candidates = candidates[candidates["id"].isin(questions["id"])]
+        self.candidates = candidates[is_among(candidates["id"], questions["id"])]
         self.reader = reader
         self.stages = stages
         self._read = _readers_attempts(questions, self.candidates)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from postabs.data.groups import wordings
+from postabs.data.ids import is_among
 from postabs.data.questions import require_labels, split_by_group
 from postabs.errors import InputError
 
@@ -40,7 +41,7 @@ def split(
     if groups > 1:  # so that neither part is empty
         share = np.clip(share, 1 / groups, 1 - 1 / groups)
     first, _ = split_by_group(units, share, seed)
-    chosen = questions["id"].isin(first["id"])
+    chosen = is_among(questions["id"], first["id"])
     return questions[chosen], questions[~chosen]
 
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from postabs.data.ids import is_among
 from postabs.data.log import log_of
 from postabs.data.questions import LOG, require_labels
 from postabs.data.shipped import STRONG_READER
@@ -294,7 +295,7 @@ class System:
         names = [READER, *scores.methods] if self.maxprob else scores.methods
         stages = dict(zip(names, self._stages(), strict=True))
         result = scores.result()
-        certifies = result.questions.index.isin(parts.certifying["id"])
+        certifies = is_among(result.questions.index, parts.certifying["id"])
         if not plans:
             return None, proof.of_sequence(result, stages, certifies)
         only_replays = intake.only_replays(self.reader, self.methods)

@@ -524,9 +524,9 @@ def evaluate(
     match = rule_for(questions, match)
     top = _graded(questions, candidates[candidates["rank"] == 1], match)
     if attempts is not None:
-        if not isinstance(attempts, pd.DataFrame):
-            attempts = pd.concat(attempts, ignore_index=True)
-        for name, rows in attempts.groupby("method", sort=False):
+        tables = [attempts] if isinstance(attempts, pd.DataFrame) else attempts
+        joined = pd.concat(tables, ignore_index=True)
+        for name, rows in joined.groupby("method", sort=False):
             check_probabilities(rows, "confidence", name)
-        attempts = _graded(questions, attempts, match)
+        attempts = _graded(questions, joined, match)
     return Result(questions, top, attempts, rule_name(match))

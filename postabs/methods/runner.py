@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import pandas as pd
 
+from postabs.data.ids import is_among
 from postabs.data.questions import without_labels
 from postabs.data.text import NOTHING_KEY, answer_key
 from postabs.errors import InputError
@@ -50,7 +51,7 @@ def blind(
     questions: pd.DataFrame, candidates: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The questions without gold answers, and their top ten without grades."""
-    asked = candidates["id"].isin(questions["id"])
+    asked = is_among(candidates["id"], questions["id"])
     answered = candidates["answer_key"] != NOTHING_KEY  # a log keeps declined rows
     top = candidates[asked & answered & (candidates["rank"] <= TOP)]
     ungraded = top.drop(columns=[*GRADES, *PRICES], errors="ignore")

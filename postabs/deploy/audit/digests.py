@@ -1,16 +1,21 @@
 """Knowing a question, a document or a system again in another file."""
 
+import hashlib
+
 import pandas as pd
 
-from postabs.data.groups import linked_groups
 from postabs.data.log import log_of
 from postabs.data.questions import LOG
 from postabs.evaluation.certificate import Certificate
-from postabs.io.layout import QUESTION_COLUMNS, plain_name
 from postabs.io.passages import passage_digests
 from postabs.io.storage import fingerprint
 
 _UNNAMED_GROUP = r"passage \d+"  # as `load` numbers them in each file
+
+
+def _digest(*texts: str) -> str:
+    """Of a row's texts. `fingerprint` is too slow for a million rows."""
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
 
 
 def system_digest(certificate: Certificate) -> str:
@@ -39,7 +44,7 @@ def contents(questions: pd.DataFrame) -> pd.Series:
         logged = questions["id"] + " " + questions["id"].map(scores).astype(str)
         texts = texts.where(texts != "", logged)
     passages = passage_digests(questions["context"])
-    return pd.Series(list(map(fingerprint, texts, passages)), questions.index)
+    return pd.Series(list(map(_digest, passages, texts.tolist())), questions.index)
 
 
 def batch_digest(questions: pd.DataFrame) -> str:
@@ -53,7 +58,7 @@ def keys(questions: pd.DataFrame) -> pd.Series:
     # A frequent question may well have the same number in two batches.
     batch = batch_digest(questions)
     within = [batch if recurs else "" for recurs in content.duplicated(keep=False)]
-    digests = map(fingerprint, questions["id"].tolist(), content, within)
+    digests = map(_digest, content.tolist(), within, questions["id"].tolist())
     return pd.Series(list(digests), questions.index)
 
 
@@ -61,21 +66,9 @@ def _is_unnamed(groups: pd.Series) -> pd.Series:
     return groups.astype(str).str.fullmatch(_UNNAMED_GROUP)
 
 
-def _groups(questions: pd.DataFrame) -> pd.Series:
-    """The `group` column. A log that is read without labels has its own set aside."""
-    if LOG not in questions or not _is_unnamed(questions["group"]).all():
-        return questions["group"]
-    for column in questions.columns.drop("group"):
-        if plain_name(column).removesuffix(" input") in QUESTION_COLUMNS["group"]:
-            names = questions[column].astype("string").fillna("").str.strip()
-            names = names.where(names != "", questions["group"])
-            return linked_groups(questions.assign(group=names))
-    return questions["group"]
-
-
 def documents(questions: pd.DataFrame) -> pd.Series:
     """For each row, a digest of its group's name, or else of its first passage."""
-    groups = _groups(questions)
+    groups = questions["group"]
     passages = pd.Series(passage_digests(questions["context"]), questions.index)
     has_passage = questions["context"].map(lambda text: bool(text.strip()))
     first = passages.where(has_passage, contents(questions))

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from postabs.data.ids import is_among
 from postabs.data.records import COLUMNS
 from postabs.data.sentences import sentence_around
 from postabs.deploy.review.checks import Mark, check_cells
@@ -77,7 +78,9 @@ def answer_sheet(
     if n < 0:
         raise InputError(f"{argument('options')} cannot be {n}")
     abstained = [key for key, decision in decided.items() if decision[1] == "abstained"]
-    offered = distinct_options(candidates[candidates["id"].isin(abstained)], n)
+    offered = distinct_options(
+        candidates[is_among(candidates["id"], pd.Index(abstained))], n
+    )
     passages = list(rows["context"]) if "context" in rows else [""] * len(rows)
 
     cells = []
