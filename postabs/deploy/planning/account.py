@@ -9,7 +9,8 @@ from postabs.deploy.planning.search import PRICE, Planner, Terms
 from postabs.evaluation.certificate import Certificate
 from postabs.evaluation.selective import Curve, Stage
 
-_OTHER_PRICES = PRICE * np.array([0.25, 3, 10])  # for the plans that the plot shows
+# The other plans that the plot shows: under three budgets, and at any cost.
+_OTHER_TERMS = [Terms(PRICE, 0.35), Terms(PRICE, 0.55), Terms(PRICE, 0.75), Terms(0)]
 
 
 def in_words(plan: Plan, scored: Scored, budget: float | None) -> list[str]:
@@ -58,8 +59,8 @@ def alternatives(
         rows.append(
             row(f"{name} alone", Stage(said.confidence, scored.right[name]), cost)
         )
-    for price in _OTHER_PRICES:
-        other = planner.as_plan(planner.ending(plan.stages[-1], Terms(price)))
+    for terms in _OTHER_TERMS:
+        other = planner.as_plan(planner.ending(plan.stages[-1], terms))
         probability, right, cost = scored.outcomes(other)
         rows.append(row("other plans", Stage(probability, right), cost))
     return pd.DataFrame(rows, columns=["name", "cost", "coverage"])
