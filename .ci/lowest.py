@@ -7,7 +7,8 @@ from packaging.requirements import Requirement
 
 pyproject = Path(__file__).parents[1] / "pyproject.toml"
 project = tomllib.loads(pyproject.read_text(encoding="utf-8"))["project"]
-for line in project["dependencies"] + project["optional-dependencies"]["server"]:
+extras = project["optional-dependencies"]
+for line in project["dependencies"] + extras["server"] + extras["int8"]:
     requirement = Requirement(line)
     if requirement.name == "torch":
         continue  # on Linux, PyPI has its old versions only with gigabytes of CUDA

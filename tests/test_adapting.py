@@ -6,6 +6,8 @@ import pytest
 import postabs
 from postabs import CannotCertify, InputError, System
 
+pytestmark = pytest.mark.filterwarnings("ignore:These .* are unlike the labels")
+
 NAMES = ["Ann", "Bob", "Kim", "Joe", "Eve", "Max", "Sam", "Tom", "Ida", "Leo"]
 TOWNS = ["Paris", "Rome", "Oslo", "Lima", "Cairo", "Delhi", "Quito", "Bern"]
 
@@ -63,6 +65,23 @@ def test_the_saved_system_holds_its_adapter(adapted, tmp_path):
     )
     with pytest.raises(InputError, match="is not the one that was certified"):
         System.load(moved)
+
+
+def test_every_sheet_of_reviews_counts_and_cannot_then_audit(adapted, cli):
+    for name, first in [("one", 3000), ("two", 4000)]:
+        batch = house_style(10, first)
+        sheet = adapted.answer(batch).assign(typed_answer=batch["answers"].str[0])
+        postabs.write_table(sheet, f"{name}.csv")
+    postabs.write_table(LABELS[["question", "context", "answers"]], "labels.jsonl")
+    options = ["--reader", "mini", "--adapt", "--max-risk", 0.3, "--out", "s"]
+    sheets = ["--reviews", "one.csv", "--reviews", "two.csv"]
+    done = cli("fit", "labels.jsonl", *options, *sheets)
+    assert "60 labels and 20 of 20 reviews" in done.out, done.err
+
+    system = System.load("s")
+    assert not system.audit(NEW).broken
+    with pytest.raises(InputError, match="10 of its questions are among the reviews"):
+        system.audit(batch)
 
 
 def wrong_reviews(questions):

@@ -195,6 +195,7 @@ def test_run_and_read_write_a_log(cli, tmp_path):
     assert done.status == 0, done.err
     summary = json.loads((tmp_path / "run/summary.json").read_text())
     assert summary["exact"] == 50
+    assert "read by small" in done.out
     reopened = postabs.Run.load("run").result("large", "merge")
     assert reopened["merge"]["correct"].mean() == 0.5
     assert "judge" in repr(reopened.certify(0.05))
@@ -245,3 +246,15 @@ def test_compare_takes_our_own_sheet(cli):
     sheet.loc[(sheet["id"] == "q9").to_numpy(), "choice"] = "1"
     with pytest.raises(InputError, match="holds a person's answer"):
         evaluate_outputs(labels, postabs.Review(sheet).merged())
+
+
+def test_a_log_that_is_taken_for_questions_gets_a_hint():
+    with pytest.raises(InputError, match="a log of answers, use `reader=` saved"):
+        postabs.run(LOG)
+
+
+def test_new_rows_under_old_ids_count_in_an_audit(system):
+    is_large = LOG["model"] == "large"
+    new = LOG.assign(logprob=LOG["logprob"] - 0.001 * is_large)
+    new = new[new["id"].str[-1] != "9"]  # those have no scores to be told apart by
+    assert system.audit(new).notes == []

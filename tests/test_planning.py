@@ -133,6 +133,7 @@ def test_a_budget_is_spent_where_it_buys_coverage():
     [
         (LOG, 0.05, "the cheapest costs 0.1 "),
         (LOG, 0, "must be above 0"),
+        (LOG, 50, "at most 3"),
         (LOG, math.nan, "must be above 0"),
         (LOG.drop(columns="cost"), 0.5, "needs the stages' costs"),
         (LOG[LOG["model"] == "large"], 0.5, "with one stage"),

@@ -44,8 +44,8 @@ def fit(
         ),
     ] = False,
     reviews: Annotated[
-        Path | None,
-        Option(help="A reviewed sheet, to adapt or refit on. It never certifies."),
+        list[Path] | None,
+        Option(help="A reviewed sheet to train on, never to certify. May be repeated."),
     ] = None,
     independent: o.Independent = False,
     maxprob: Annotated[
@@ -66,6 +66,8 @@ def fit(
 
     The default method is reranker; for a language model, retop; and for a log, none.
     """
+    import pandas as pd
+
     from postabs.data.questions import require_labels
     from postabs.evaluation.threshold_tests import check_promise
 
@@ -85,7 +87,8 @@ def fit(
     )
     require_labels(table, "`fit`")
     rule = o.match_rule(match)
-    reviewed = postabs.Review(reviews, encoding).labels() if reviews else None
+    sheets = [postabs.Review(sheet, encoding).labels() for sheet in reviews or []]
+    reviewed = pd.concat(sheets, ignore_index=True) if sheets else None
     model = o.make_reader(
         reader,
         precision=precision,

@@ -102,7 +102,7 @@ def _save_and_tell(done: "Run", rule: str, out: Path) -> None:
 
     for sentence in report.mismatches(done):
         warnings.warn(sentence, stacklevel=1)
-    reader = done.about.reader.name
+    reader = done.about.reader.title
     print(f"{done.title}: {len(done.questions)} questions, read by {reader}")
     print(rule)
     labels = {name: f"{name} (with a person)" for name in findings.result.human}

@@ -32,7 +32,7 @@ def new_questions(
     rows = inputs.load_for(source, reader, methods.values(), **options)
 
     if is_log:
-        _check_log(log_of(rows), reader, frozen)
+        _check_log(log_of(rows), frozen)
     if not (reader.needs_passage or only_replays(reader, methods)):
         _check_passages(inputs.has_passages(rows), frozen)
     return rows
@@ -66,22 +66,25 @@ def covered(
     return ~questions["context"].map(is_blank).astype(bool)
 
 
-def _check_log(log: Log, reader: BaseReader, frozen: Frozen) -> None:
+def _check_log(log: Log, frozen: Frozen) -> None:
     if (log.abstain, log.no_answer_text) != (frozen.abstain, frozen.no_answer_text):
         raise InputError(
             f"{log.name}: was read with another {argument('abstain')} or "
             f"{argument('no_answer_text')} than the labels; leave them out"
         )
-    if isinstance(reader, SavedReader):
-        stages = {model_in(log, model) for model in reader.models}
-        known = stages.union(frozen.plan.dropped if frozen.plan else ())
-        unused = [model for model in log.models if model and model not in known]
-        if unused and stages.intersection(log.models):
-            warnings.warn(
-                f"{log.name}: the rows of {', '.join(unused)} are not used, as the "
-                f"system was certified for {', '.join(reader.models)}.",
-                stacklevel=2,
-            )
+
+
+def warn_of_unused(log: Log, reader: SavedReader, frozen: Frozen) -> None:
+    """Name a new log's models that `fit` never saw."""
+    stages = {model_in(log, model) for model in reader.models}
+    known = stages.union(frozen.plan.dropped if frozen.plan else ())
+    unused = [model for model in log.models if model and model not in known]
+    if unused:
+        warnings.warn(
+            f"{log.name}: the rows of {', '.join(unused)} are not used, as the "
+            f"system was certified for {', '.join(reader.models)}.",
+            stacklevel=2,
+        )
 
 
 def _check_passages(has_passages: bool, frozen: Frozen) -> None:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from postabs.data.groups import wordings
+from postabs.data.groups import linked_groups, wordings
 from postabs.data.ids import is_among
 from postabs.data.questions import require_labels, split_by_group
+from postabs.deploy.review import FROM_REVIEW
 from postabs.errors import InputError
 
 FEWEST_TO_PLAN = 400  # with fewer, a plan gains less than its labels would certify
@@ -99,6 +100,12 @@ def _usable_reviews(
 ) -> pd.DataFrame:
     """The reviews that would not leak the labels that are held out from training."""
     require_labels(reviews, "fitting")
+    # Sheets that were loaded apart number their groups apart.
+    reviews = reviews.drop_duplicates(["question", "context"], keep="last")
+    reviews = reviews.reset_index(drop=True)
+    reviews["passage_id"] = pd.factorize(reviews["context"])[0]
+    reviews["group"] = reviews["passage_id"].astype(str)
+    reviews["group"] = linked_groups(reviews)
     seen = set()
     for context, question in held_out[["context", "question"]].to_numpy():
         seen.update(wordings(context, question))
@@ -108,4 +115,5 @@ def _usable_reviews(
         leaks &= reviews["question"].isin(held_out["question"])
     usable = reviews[~leaks]
     normaliser = held_out["normaliser"].iloc[0]
-    return usable.assign(id="review " + usable["id"], normaliser=normaliser)
+    ids = [f"review {number}" for number in range(len(usable))]  # sheets share ids
+    return usable.assign(id=ids, normaliser=normaliser, **{FROM_REVIEW: True})

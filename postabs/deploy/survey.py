@@ -4,6 +4,7 @@ import pandas as pd
 
 from postabs.data.questions import is_judged
 from postabs.data.text import NORMALISERS, NULL_KEY
+from postabs.deploy.review import FROM_REVIEW
 from postabs.evaluation.matching import Match, grade, rule_name
 from postabs.evaluation.threshold_tests import fewest_labels
 from postabs.models.base_reader import BaseReader
@@ -66,6 +67,17 @@ def describe_labels(
     facts["enough labels"] = _enough(sizes, max_risk, level, independent)
     lines = [f"  {name}: {value}" for name, value in facts.items()]
     return "\n".join(["Labels", *lines])
+
+
+def describe_training(training: pd.DataFrame, reviews: pd.DataFrame | None) -> str:
+    """How many labels train, and how many of those are reviews."""
+    if reviews is None:
+        return f"Training on {len(training)} labels."
+    used = training[FROM_REVIEW].eq(True).sum()
+    return (
+        f"Training on {len(training) - used} labels and {used} of {len(reviews)} "
+        "reviews. Any others share a passage with held-out labels, or judge the result."
+    )
 
 
 def _gold_facts(questions: pd.DataFrame, reader: BaseReader) -> dict[str, int]:

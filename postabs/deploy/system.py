@@ -27,7 +27,7 @@ from postabs.deploy.planning.plan import Plan
 from postabs.deploy.proof import Proof
 from postabs.deploy.review import FROM_REVIEW, answer_sheet
 from postabs.deploy.review.columns import DECISION
-from postabs.deploy.survey import describe_labels, describe_matches
+from postabs.deploy.survey import describe_labels, describe_matches, describe_training
 from postabs.errors import CannotCertify, InputError, argument
 from postabs.evaluation.certificate import Certificate
 from postabs.evaluation.matching import Match, check_match, describe_rule, rule_for
@@ -148,8 +148,9 @@ class System:
             adapt: Train an adapter for an extractive reader on 40% of the groups. It
                 is kept if it helps, and saved with the system.
             refit: Fit the methods that can be fitted on half of the groups.
-            reviews: More labels to adapt or fit on, from `Review.labels`. They never
-                certify, and what they train is kept only if it helps.
+            reviews: More labels to adapt or fit on, from `Review.labels`; join several
+                with `pd.concat`. They never certify, and what they train is kept only
+                if it helps.
             independent: New questions will be on these same documents, so each label
                 counts alone. By default the promise is for new documents.
             seed: For sharing out the labels, and for training.
@@ -191,6 +192,7 @@ class System:
         trials = []
         if trains:
             parts = with_reviews(parts, reviews, independent, seed)
+            say(describe_training(parts.training, reviews))
             trials = self._train(parts, adapt, no_answer, match, seed, cache)
         for method in self.methods.values():
             pin(method)
@@ -209,7 +211,7 @@ class System:
                 refusal, held_out, candidates, self.reader, match, adapt
             ) from None
         self._freeze(held_out, plan)
-        self._note_baseline(questions, parts.certifying, self.run, independent)
+        self._note_baseline(questions, parts.certifying, self.run, independent, reviews)
         self.certificate = certificate
         say(repr(certificate))
         return self
@@ -249,10 +251,11 @@ class System:
         refuse_gaps(inputs.gaps_in(questions, self.reader))
 
     def _check_budget(self, budget: float | None) -> None:
-        if budget is not None and not budget > 0:
+        most = len(self._stages())  # asking every stage costs no more
+        if budget is not None and not 0 < budget <= most:
             raise InputError(
-                f"{argument('budget')} must be above 0 (0.5 is half the cost of the "
-                f"dearest stage alone), not {budget}"
+                f"{argument('budget')} must be above 0 and at most {most} (0.5 is half "
+                f"the cost of the dearest stage alone), not {budget:g}"
             )
         if budget is not None and budget < 1 and len(self._stages()) == 1:
             raise InputError(
@@ -326,13 +329,14 @@ class System:
         certifying: pd.DataFrame,
         scores: Run,
         independent: bool,
+        reviews: pd.DataFrame | None,
     ) -> None:
         """Note what the labels were like, to compare later questions with."""
         assert self.frozen is not None
         read = scores.candidates
         if isinstance(self.reader, SavedReader):  # a plan may have dropped its first
             read = self.reader.read(certifying)
-        baseline = Baseline.of(labels, certifying, read, independent)
+        baseline = Baseline.of(labels, certifying, read, independent, reviews)
         self.frozen = replace(self.frozen, baseline=baseline)
 
     def certified(self) -> Certificate:
@@ -481,6 +485,7 @@ class System:
         """The candidates and the decisions, resumable through `cache`."""
         if isinstance(self.reader, SavedReader):  # look-ups, which chunks would slow
             candidates = self.reader.read(distinct)
+            intake.warn_of_unused(log_of(distinct), self.reader, self._promise()[1])
             return candidates, self._decide(distinct, candidates)
         certificate, frozen = self._promise()
         methods = self.methods.values()

@@ -23,7 +23,8 @@ from postabs.experiment.about import MethodFacts
 from postabs.experiment.answers import READER
 from postabs.experiment.record import Run
 from postabs.experiment.result import PAPER_THRESHOLDS
-from postabs.methods.naming import BUILT_IN
+from postabs.methods.logged import LoggedModel
+from postabs.methods.naming import BUILT_IN, import_name
 from postabs.methods.registry import imported
 from postabs.plots.theme import figure_of, hidden_axes
 
@@ -99,6 +100,8 @@ def _setting(value: Any) -> str:
 
 def _description(facts: MethodFacts) -> str:
     """The first line of a built-in's docstring. A user's class is never imported."""
+    if facts.method == import_name(LoggedModel("")):
+        return "Another of the log's models."
     if facts.method not in BUILT_IN:
         return f"Your own method, {facts.method}."
     docstring = inspect.getdoc(imported(BUILT_IN[facts.method])) or ""

@@ -38,6 +38,12 @@ class ReaderFacts:
     seconds: float
 
     @property
+    def title(self) -> str:
+        """What a report calls it: its name, or that of a log's first model."""
+        first_model = next(iter(self.settings.get("models", ())), "")
+        return first_model if first_model and self.name == "saved" else self.name
+
+    @property
     def name(self) -> str:
         """The reader's name, without a revision."""
         return self.settings["name"].partition("@")[0]

@@ -1,5 +1,6 @@
 """The questions and the stages that suit each kind of reader."""
 
+import re
 import warnings
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -20,6 +21,7 @@ from postabs.models.candidates import is_blank
 from postabs.models.generative.language_model import LanguageModel
 from postabs.models.saved import SAVED, SavedReader, is_saved
 
+_LOG_COLUMN = re.compile("'(logprob|confidence)'", re.IGNORECASE)
 _TAKEN_NAMES = ("reader", "maxprob", "human")  # of stages that are no model's
 
 
@@ -55,7 +57,17 @@ def load_for(
 
     # Bad input shows before a name is looked up, which takes seconds.
     is_extractive = isinstance(reader, str) and reader in (*SHIPPED, STRONG_READER)
-    questions = load(source, keep_rows=keep_rows, need_context=is_extractive, **options)
+    try:
+        questions = load(
+            source, keep_rows=keep_rows, need_context=is_extractive, **options
+        )
+    except InputError as error:
+        if "column among" in str(error) and _LOG_COLUMN.search(str(error)):
+            raise InputError(
+                f"{error}; or if this is a log of answers, use "
+                f"{argument('reader')} {SAVED}"
+            ) from None
+        raise
     if has_passages(questions) or not as_reader(reader).needs_passage:
         return questions
     return load(source, keep_rows=keep_rows, **options)  # this names a missing column

@@ -60,6 +60,7 @@ class Baseline:
         size: How many unrelated questions those labels are worth.
         digest: Of all the labels together.
         keys: Of each label, so that none is taken for a new one.
+        reviews: Of each review that `fit` was given.
     """
 
     quantiles: list[float] = field(repr=False)
@@ -67,6 +68,7 @@ class Baseline:
     size: float
     digest: str
     keys: list[str] = field(repr=False)
+    reviews: list[str] = field(repr=False)
 
     @classmethod
     def of(
@@ -75,11 +77,14 @@ class Baseline:
         certifying: pd.DataFrame,
         candidates: pd.DataFrame,
         independent: bool,
+        reviews: pd.DataFrame | None = None,
     ) -> "Baseline":
-        """From all the labels, those that certified, and the reader's candidates."""
+        """From all the labels, those that certified, their candidates and reviews."""
         confidence = top_confidence(certifying, candidates)
         quantiles = np.quantile(confidence, _QUANTILES, method="nearest").tolist()
         likeness = _likeness(percentiles(confidence, quantiles), certifying)
         size = len(certifying) if independent else effective_size(certifying, likeness)
         keys = sorted(digests.keys(labels))
-        return cls(quantiles, likeness, size, digests.batch_digest(labels), keys)
+        reviewed = [] if reviews is None else sorted(digests.review_keys(reviews))
+        digest = digests.batch_digest(labels)
+        return cls(quantiles, likeness, size, digest, keys, reviewed)

@@ -20,6 +20,7 @@ from postabs.experiment import inputs
 from postabs.methods.base import Method
 from postabs.models.base_reader import BaseReader
 
+_MORE_THAN_CHANCE = 3  # a frequent question may have one number in two batches
 _LABELS = "the labels that fitted the system"
 
 
@@ -49,6 +50,18 @@ def _with_verdicts(answers: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFra
     for key, stage, text in answers[["id", "stage", "text"]].to_numpy():
         verdicts.append(by_model.get((key, stage, text), by_text.get((key, text))))
     return answers.assign(correct=verdicts)
+
+
+def _refuse_reviewed(questions: pd.DataFrame, reviews: list[str], name: str) -> None:
+    """Leaving the reviewed questions out would leave only the easy ones."""
+    if not reviews:
+        return
+    reviewed = len(set(reviews).intersection(digests.review_keys(questions)))
+    if reviewed >= min(_MORE_THAN_CHANCE, len(reviews)):
+        raise InputError(
+            f"{name}: {reviewed} of its questions are among the reviews that trained "
+            "this system, so it would flatter it; audit a later batch"
+        )
 
 
 class Auditor:
@@ -132,6 +145,8 @@ class Auditor:
                 "This system is too old to know its own labels, so make sure that "
                 "none of them is among these."
             )
+        else:
+            _refuse_reviewed(questions, self.frozen.baseline.reviews, name)
         self._is_new(pd.Series([digests.batch_digest(questions)]), name)
         groups = digests.documents(questions).set_axis(questions["id"])
         questions = questions[self._is_new(digests.keys(questions), name)]

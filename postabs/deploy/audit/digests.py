@@ -40,7 +40,7 @@ def contents(questions: pd.DataFrame) -> pd.Series:
     """For each row, a digest of its question and passage."""
     texts = questions["question"]
     if LOG in questions:  # with no text, only its id and scores tell what was asked
-        scores = log_of(questions).rows.groupby("id")["probability"].first()
+        scores = log_of(questions).rows.groupby("id")["probability"].sum().round(12)
         logged = questions["id"] + " " + questions["id"].map(scores).astype(str)
         texts = texts.where(texts != "", logged)
     passages = passage_digests(questions["context"])
@@ -60,6 +60,11 @@ def keys(questions: pd.DataFrame) -> pd.Series:
     within = [batch if recurs else "" for recurs in content.duplicated(keep=False)]
     digests = map(_digest, content.tolist(), within, questions["id"].tolist())
     return pd.Series(list(digests), questions.index)
+
+
+def review_keys(questions: pd.DataFrame) -> list[str]:
+    """For each row, a digest that is the same in a sheet and in its batch."""
+    return list(map(_digest, contents(questions).tolist(), questions["id"].tolist()))
 
 
 def _is_unnamed(groups: pd.Series) -> pd.Series:

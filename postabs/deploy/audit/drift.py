@@ -29,6 +29,14 @@ def _labels_worth(certificate: Certificate) -> float:
     return certificate.questions / (1 + UNKNOWN_LIKENESS * others)
 
 
+def _told_apart(now: float, then: float) -> str:
+    """With as many digits as that takes, since confidences crowd near 1."""
+    digits = 3
+    while f"{now:.{digits}g}" == f"{then:.{digits}g}" and digits < 12:
+        digits += 1
+    return f"{now:.{digits}g}, against {then:.{digits}g}"
+
+
 def differences(
     asked: pd.DataFrame,
     confidence: np.ndarray,
@@ -61,10 +69,10 @@ def differences(
     if baseline:
         gap = percentiles(confidence, baseline.quantiles).mean() - 0.5
         if abs(gap) / _PERCENTILE_SPREAD > clear_gap:
+            medians = _told_apart(np.median(confidence), np.median(baseline.quantiles))
             found.append(
                 f"the reader is {'more' if gap > 0 else 'less'} sure (median "
-                f"confidence {np.median(confidence):.3g}, against "
-                f"{np.median(baseline.quantiles):.3g})"
+                f"confidence {medians})"
             )
     return found
 

@@ -79,9 +79,8 @@ def fine_tune(
     trainer = transformers.Trainer(
         model, arguments, collate, rows, compute_loss_func=loss
     )
-    if is_watched():  # a log file keeps Trainer's line for each loss instead
-        trainer.remove_callback(transformers.PrinterCallback)
-        trainer.add_callback(_Bar)
+    trainer.remove_callback(transformers.PrinterCallback)
+    trainer.add_callback(_Bar if is_watched() else _Lines)
     with (
         redirect_stdout(sys.stderr),
         explaining_memory(),
@@ -207,3 +206,12 @@ class _Bar(transformers.TrainerCallback):
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar.close()
+
+
+class _Lines(transformers.TrainerCallback):
+    """Gives a log file a line for each loss, in place of a bar."""
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: Any, **_: Any) -> None:
+        if "loss" in logs and state.is_world_process_zero:
+            step = f"{state.global_step} of {state.max_steps}"
+            print(f"Training: step {step}, loss {logs['loss']:.3f}")
