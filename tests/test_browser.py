@@ -29,8 +29,10 @@ def test_the_explorers_controls_work_in_jupyterlab(lab, page, record):
 
     expect_shown("SQuAD", "retop")
     data.select_option("SQuAD2")  # it has no retop
-    expect_shown("SQuAD2", "hi")
+    expect_shown("SQuAD2", "merge")
     data.select_option("SQuAD")
+    expect_shown("SQuAD", "retop")
+    method.select_option("hi")
     expect_shown("SQuAD", "hi")
     expect(counts).to_contain_text("perfect simulated person")
     pixels = picture.screenshot()

@@ -34,8 +34,9 @@ def test_the_numbers_are_those_of_the_method_in_the_box():
     runs = postabs.load_runs()
     explorer = postabs.Explorer(runs)
     steps = [
-        (explorer.data, "SQuAD2", "hi"),  # it has no retop
-        (explorer.data, "SQuAD", "hi"),
+        (explorer.data, "SQuAD2", "merge"),  # it has no retop
+        (explorer.data, "SQuAD", "retop"),
+        (explorer.method, "hi", "hi"),
         (explorer.method, "retop", "retop"),
         (explorer.method, "merge", "merge"),
         (explorer.data, "SQuAD2", "merge"),

@@ -130,3 +130,27 @@ def test_accuracy_is_called_exact_only_under_exact_match():
     summary = postabs.run(QUESTIONS, ANN, [], match="contains").result().summary()
     assert "exact" not in summary
     assert summary["accuracy"].tolist() == [100]
+
+
+def test_a_missing_column_is_named_with_those_that_are_there(record):
+    class Short(postabs.Method):
+        def choose(self, evidence):
+            return postabs.best(evidence, 1 / evidence["text"].str.len())
+
+    with pytest.raises(
+        postabs.InputError, match="no 'text'.* probability.*without text"
+    ):
+        record["DROP"].result(Short())
+
+
+@pytest.mark.parametrize(
+    ("metric", "message"),
+    [
+        (lambda row: 1.0, "wrap it"),
+        (postabs.Metric(lambda row: row.answers["f1"]), "one number, not a Series"),
+    ],
+)
+def test_a_slip_in_a_metric_is_named(record, monkeypatch, metric, message):
+    monkeypatch.setitem(postabs.METRICS, "mine", metric)
+    with pytest.raises(postabs.InputError, match=message):
+        record["DROP"].result("merge").summary()

@@ -16,6 +16,7 @@ from postabs.experiment.record import Run, load_runs
 from postabs.methods.registry import make_method
 from postabs.plots.theme import figure_of, hidden_axes
 
+_HUMAN = ("hi", "hi-retop")
 _BLENDING = ("retop", "hi-retop")  # the methods that have an alpha
 _PERSON = (
     "Here a perfect simulated person picks a right option whenever one is offered, so "
@@ -105,11 +106,12 @@ class Explorer(widgets.VBox):
         # depends on it.
         self._steps = {
             self.data: self._list_methods,
-            self.method: self._reset_alpha,
+            self.method: self._take_method,
             self.alpha: self._draw_curves,
             self.threshold: self._show_threshold,
             self.number: self._show_question,
         }
+        self._wanted: str | None = None
         self._busy = False
         for control in self._steps:
             control.observe(self._changed, "value")
@@ -130,10 +132,19 @@ class Explorer(widgets.VBox):
             self._busy = False
 
     def _list_methods(self) -> None:
-        chosen = self.method.value
+        """Show the method that the user last chose, or else an automatic one."""
         names = self.run.methods or [READER]
+        facts = self.run.about.methods
+        automatic = [name for name in facts if facts[name].method not in _HUMAN]
         self.method.options = names
-        self.method.value = chosen if chosen in names else names[0]
+        if self._wanted in names:
+            self.method.value = self._wanted
+        else:
+            self.method.value = (automatic or names)[0]
+        self._reset_alpha()
+
+    def _take_method(self) -> None:
+        self._wanted = self.method.value
         self._reset_alpha()
 
     def _reset_alpha(self) -> None:
@@ -194,6 +205,7 @@ class Explorer(widgets.VBox):
             f"The reader answers {row['reader coverage']:.1f}% of {questions} at "
             f"threshold {row.name}."
         ]
+        sentences.append(f"It is {escape(self.run.about.reader.title)}.")
         if not self._result.methods:
             sentences.append("This run has no method.")
         elif self._rescued.empty:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
+from postabs.errors import InputError
 from postabs.evaluation.selective import Curve, Stage, matched_total, total_improvement
 
 SHOWS = "shows"  # the column of a summary that says whose curve a row measures
@@ -50,6 +52,19 @@ class Metric:
     measure: Callable[[Measured], float]
     heading: str | None = None
     digits: int = 1
+
+
+def measure_all(row: Measured) -> dict[str, float]:
+    """Each metric of one row, by name."""
+    values = {}
+    for name, metric in METRICS.items():
+        if not isinstance(metric, Metric):
+            raise InputError(f"METRICS['{name}']: wrap it, as postabs.Metric(function)")
+        values[name] = metric.measure(row)
+        if not isinstance(values[name], Real):
+            found = type(values[name]).__name__
+            raise InputError(f"METRICS['{name}']: must give one number, not a {found}")
+    return values
 
 
 def _total(row: Measured) -> float:

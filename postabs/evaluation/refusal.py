@@ -143,7 +143,7 @@ def refusal(
 
     grouped = labels.largest > 1
     groups = len(np.unique(labels.groups[answering]))
-    few_groups = grouped and groups < fewest_labels(max_risk, level)
+    few_groups = grouped and not hopeless and groups < fewest_labels(max_risk, level)
     if few_groups:
         sentences = [opening, too_few_groups(groups, max_risk, level)]
     else:
@@ -155,7 +155,9 @@ def refusal(
             f"more documents prove more. {SAME_DOCUMENTS}"
         )
     if reachable:
-        sentences.append(f"These {questions} labels would certify {reachable:.0%}.")
+        sentences.append(
+            f"These {questions} labels would certify {reachable:.0%} risk."
+        )
     reach = within_reach(labels, max_risk, level)
     if reach:
         pairs = [f"{share:.0f}% at {risk:.0%} risk" for risk, share in reach.items()]

@@ -19,7 +19,7 @@ from postabs.evaluation.matching import (
     rule_for,
     rule_name,
 )
-from postabs.evaluation.metrics import METRICS, SHOWS, Measured
+from postabs.evaluation.metrics import SHOWS, Measured, measure_all
 from postabs.evaluation.selective import (
     ABSTAINED,
     THRESHOLDS,
@@ -183,7 +183,7 @@ class Result(Answers):
             curve=Curve.of(*self.stages(method, before)),
             cost=sum(self.extra_passes(name).sum() for name in names),
         )
-        values = {name: metric.measure(measured) for name, metric in METRICS.items()}
+        values = measure_all(measured)
         if self.match == JUDGE:
             values["f1"] = np.nan  # there are no gold answers to overlap with
         return {**values, SHOWS: self.label(method, before)}

@@ -138,7 +138,15 @@ def _checked_choice(
 ) -> pd.DataFrame:
     """What `choose` returns, with an answer key and offsets."""
     name = name_of(method)
-    chosen = method.choose(evidence.drop(columns=GRADES, errors="ignore"))
+    shown = evidence.drop(columns=GRADES, errors="ignore")
+    try:
+        chosen = method.choose(shown)
+    except KeyError as error:
+        no_text = "" if "text" in shown else "; a run saved without text has none"
+        raise InputError(
+            f"{name}: choose found no {error}. Its evidence has the columns "
+            f"{', '.join(map(str, shown))}{no_text}"
+        ) from error
     _check_table(chosen, ["id", "confidence"], f"{name}: choose")
     check_probabilities(chosen, "confidence", name)
     one_row_each = ["id", "option"] if "option" in chosen else ["id"]

@@ -32,7 +32,7 @@ _COLOURS = {
     "ensemble-max": PALETTE[3],
     "cascade": PALETTE[4],
     "calibrator": PALETTE[5],
-    "hi": PALETTE[6],
+    "hi": "#c2387f",  # the palette's pink is too pale for a projector
     "merge": PALETTE[7],
     "hi-retop": PALETTE[9],
 }
