@@ -83,6 +83,9 @@ def test_a_quote_is_the_place_nearest_the_questions_words():
     passage = "Rome fell. " + "x " * 100 + "The treaty was signed in Rome."
     found = find_quote("rome", passage, "Where was the treaty signed?", "strict")
     assert found.start() == passage.rindex("Rome")
+    near = "Flint buys its boxes from Oslo. The Flint depot is in Oslo."
+    found = find_quote("Oslo", near, "Where is the Flint depot?", "strict")
+    assert found.start() == near.rindex("Oslo")
     assert find_quote("北京", "他住在北京市", "?", "strict").span() == (3, 5)
     assert find_quote("1.5", "It has 1 . 5 parts", "?", "strict") is None
 
@@ -238,3 +241,9 @@ def test_the_name_picks_the_kind_and_settings_remake_it(flan, reader):
         as_reader("mini", prompt="{question}")
     with pytest.raises(InputError, match="takes no `tau=`"):
         as_reader(FLAN, tau=1)
+
+
+def test_a_prompt_that_leaves_out_the_passages_is_named(sample):
+    reader = as_reader(FLAN, prompt="Answer: {question}", top=1)
+    with pytest.warns(UserWarning, match="never sees the passages"):
+        postabs.run(sample[:1], reader, [])

@@ -81,7 +81,7 @@ def test_it_prefers_the_right_answer_in_its_verdicts(ollama):
 
 
 def test_it_obeys_the_limit_and_the_cut_answer_is_dropped(ollama):
-    brief = ServerReader("openai:smollm2", prompt=PROMPT, samples=0, max_tokens=1)
+    brief = ServerReader("openai:smollm2", prompt=PROMPT, samples=0, max_answer=1)
     with pytest.warns(UserWarning, match="cut short"):
         assert brief.read(postabs.load([QUESTION])).empty
 

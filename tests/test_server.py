@@ -119,7 +119,7 @@ def test_thoughts_are_no_part_of_the_answer(serve, monkeypatch):
     serve("vllm", says=lambda request: thinking)
     reader = ServerReader("openai:m")
     assert answers(reader.read(questions())) == {"Paris": 1}
-    assert (reader.confidence, reader.max_tokens) == ("samples", 4096)
+    assert (reader.confidence, reader.max_answer) == ("samples", 4096)
 
 
 def test_the_mark_for_a_missing_logprob_is_not_read_as_one(serve, monkeypatch):
@@ -172,7 +172,7 @@ def test_the_models_own_verdict(serve, logprobs, verdict):
 def test_an_answer_cut_short_is_no_answer(serve, kind):
     serve(kind, says=lambda request: PARIS + [(" and", 1)] * 300)
     with pytest.warns(UserWarning, match="1 of 1 prompts.*cut short at 250"):
-        assert read(max_tokens=250).empty
+        assert read(max_answer=250).empty
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def fit(
     limit: o.Limit = None,
     precision: o.Precision = "fp32",
     windows: o.Windows = None,
-    max_answer: o.MaxAnswer = 30,
+    max_answer: o.MaxAnswer = None,
     no_answer: o.NoAnswer = None,
     column: o.Columns = None,
     no_answer_text: o.NoAnswerText = None,

@@ -56,7 +56,9 @@ Windows = Annotated[
         help="How many of a long passage's windows are read; by default the best 5.",
     ),
 ]
-MaxAnswer = Annotated[int, Option(help="The longest answer, in tokens.")]
+MaxAnswer = Annotated[
+    int | None, Option(help="The longest answer, in tokens (30; for a server 64).")
+]
 NoAnswer = Annotated[
     bool | None,
     Option(
@@ -146,7 +148,7 @@ def make_reader(name: str, **options: Any) -> "BaseReader":
 
     if str(options.get("windows")).isdecimal():
         options["windows"] = int(options["windows"])
-    defaults = {"precision": "fp32", "max_answer": 30}
+    defaults = {"precision": "fp32"}
     changed = {
         key: value for key, value in options.items() if value != defaults.get(key)
     }

@@ -26,7 +26,7 @@ def run(
     precision: o.Precision = "fp32",
     match: o.MatchRule = "exact",
     windows: o.Windows = None,
-    max_answer: o.MaxAnswer = 30,
+    max_answer: o.MaxAnswer = None,
     no_answer: o.NoAnswer = None,
     column: o.Columns = None,
     no_answer_text: o.NoAnswerText = None,

@@ -68,7 +68,7 @@ def train(
     match: o.MatchRule = "exact",
     normaliser: o.Normaliser = None,
     windows: o.Windows = None,
-    max_answer: o.MaxAnswer = 30,
+    max_answer: o.MaxAnswer = None,
     column: o.Columns = None,
     no_answer_text: o.NoAnswerText = None,
     encoding: o.Encoding = "utf-8",

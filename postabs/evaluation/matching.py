@@ -128,6 +128,8 @@ def describe_rule(questions: pd.DataFrame, match: Match = "exact") -> str:
         f"the {name} normaliser ({_NORMALISER_IN_WORDS[name]})"
         for name in questions["normaliser"].unique()
     ]
+    if match == "contains":
+        match = "contains (from half as many words to twice as many plus two)"
     return f"Grading rule: {match}, with {' and '.join(normalisers)}."
 
 

@@ -126,11 +126,23 @@ def check_stages(
             "the log's `correct` column grades only the log's own answers, so another "
             f"reader needs gold answers; give those, and {argument('columns')} correct="
         )
-    if isinstance(reader, LanguageModel) and not has_passages(questions):
+    if isinstance(reader, LanguageModel):
+        _warn_of_memory(questions, reader)
+
+
+def _warn_of_memory(questions: pd.DataFrame, reader: LanguageModel) -> None:
+    """A slip in a heading or in a prompt makes a model answer without its passages."""
+    if not has_passages(questions):
         warnings.warn(
             f"No question has a passage, so {reader.name} answers from memory. If a "
             f"column holds them, name it with {argument('columns')} context=NAME.",
-            stacklevel=3,
+            stacklevel=4,
+        )
+    elif reader.prompt and "{context}" not in reader.prompt:
+        warnings.warn(
+            f"The prompt has no {{context}}, so {reader.name} never sees the passages, "
+            "and answers from memory.",
+            stacklevel=4,
         )
 
 

@@ -11,4 +11,7 @@ def imported(path: str) -> Any:
     try:
         return pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"cannot import '{path}': {error}") from None
+        advice = ""
+        if isinstance(error, ModuleNotFoundError):
+            advice = "; it must be installed, or be a file in the working folder"
+        raise InputError(f"cannot import '{path}': {error}{advice}") from None

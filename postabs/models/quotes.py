@@ -2,6 +2,7 @@
 
 import re
 
+from postabs.data.sentences import sentence_around
 from postabs.data.text import UNSPACED, answer_key
 
 _LETTER = rf"[^\W{UNSPACED}]"  # of a script that has spaces between its words
@@ -27,7 +28,7 @@ def find_quote(
 
     Case, spacing, an article and a full stop may differ, if the normaliser says that
     the answer is still the same. Of several places, it is the one with most of the
-    question's words around it.
+    question's words in its sentence, and then around it.
     """
     key = answer_key(text, normaliser)
     without_stop = text.rstrip(".")
@@ -46,7 +47,13 @@ def find_quote(
     return None
 
 
-def _shared_words(place: re.Match[str], question: str) -> int:
+def _shared_words(place: re.Match[str], question: str) -> list[int]:
+    """How many of the question's words are in a place's sentence, and near it."""
+    sentence = sentence_around(place.string, *place.span())
     around = place.string[max(place.start() - _NEARBY, 0) : place.end() + _NEARBY]
-    asked = set(re.findall(r"\w+", question.lower()))
-    return len(asked.intersection(re.findall(r"\w+", around.lower())))
+    asked = _words(question)
+    return [len(asked & _words(text)) for text in (sentence, around)]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))

@@ -45,7 +45,7 @@ class ServerReader(LanguageModel):
             samples that agree. By default the first, if the server gives it.
         samples: The replies drawn for a question: by default 10 for "samples", and 4
             for "logprobs", where they only find further candidates and may be 0.
-        max_tokens: The longest reply: by default 64, or 4,096 if the model reasons.
+        max_answer: The longest reply: by default 64, or 4,096 if the model reasons.
         served: The model that must be behind the name, as in `settings`.
         system_fingerprint: The server's, as in `settings`. A change gives a warning.
 
@@ -65,7 +65,7 @@ class ServerReader(LanguageModel):
         no_answer: bool | None = None,
         confidence: str | None = None,
         samples: int | None = None,
-        max_tokens: int | None = None,
+        max_answer: int | None = None,
         served: str | None = None,
         system_fingerprint: str | None = None,
     ) -> None:
@@ -79,11 +79,11 @@ class ServerReader(LanguageModel):
                 f"not {confidence!r}"
             )
         _check_count("samples", samples, 0, _MOST_SAMPLES)
-        _check_count("max_tokens", max_tokens, 1, 1_000_000)
+        _check_count("max_answer", max_answer, 1, 1_000_000)
         self.name = PREFIX + self._model
         self._confidence = confidence
         self._samples = samples
-        self._max_tokens = max_tokens
+        self._max_answer = max_answer
         self._served = served
         self._fingerprint = system_fingerprint
 
@@ -110,10 +110,10 @@ class ServerReader(LanguageModel):
         return self._samples
 
     @property
-    def max_tokens(self) -> int:
+    def max_answer(self) -> int:
         """The longest reply, reasoning included."""
-        if self._max_tokens:
-            return self._max_tokens
+        if self._max_answer:
+            return self._max_answer
         return REASONING_TOKENS if self._connection.profile.reasons else _ANSWER_TOKENS
 
     @property
@@ -131,7 +131,7 @@ class ServerReader(LanguageModel):
         return super().settings | {
             "confidence": self.confidence,
             "samples": self.samples,
-            "max_tokens": self.max_tokens,
+            "max_answer": self.max_answer,
             "served": served,
             "system_fingerprint": fingerprint,
         }
@@ -146,18 +146,18 @@ class ServerReader(LanguageModel):
     def _likeliest(self, prompts: Sequence[Prompt]) -> list[Response]:
         if self.confidence == "samples":
             return self._sampled(prompts, self.samples)
-        found = self._ask(prompts, [None], self.max_tokens, logprobs=True)
+        found = self._ask(prompts, [None], self.max_answer, logprobs=True)
         self._warn_of_cuts(found)
         unsure = [i for i, [first] in enumerate(found) if _probability(first) < _SURE]
         seeds = range(1, self.samples + 1)
         again = [prompts[i] for i in unsure]
-        drawn = self._ask(again, seeds, self.max_tokens, logprobs=True)
+        drawn = self._ask(again, seeds, self.max_answer, logprobs=True)
         for i, more in zip(unsure, drawn, strict=True):
             found[i] += more
         return [_response(_distinct_replies(own), own) for own in found]
 
     def _sampled(self, prompts: Sequence[Prompt], n: int) -> list[Response]:
-        drawn = self._ask(prompts, range(1, n + 1), self.max_tokens)
+        drawn = self._ask(prompts, range(1, n + 1), self.max_answer)
         self._warn_of_cuts(drawn)
         responses = []
         for own in drawn:
@@ -211,7 +211,7 @@ class ServerReader(LanguageModel):
         self,
         prompts: Sequence[Prompt],
         seeds: Sequence[int | None],
-        max_tokens: int,
+        max_answer: int,
         **wanted: bool,
     ) -> list[list[Completion]]:
         """For each prompt, one reply for each seed."""
@@ -219,7 +219,7 @@ class ServerReader(LanguageModel):
         ids = []
         for prompt in prompts:
             for seed in seeds:
-                requests.append(Request(prompt.text, max_tokens, seed, **wanted))
+                requests.append(Request(prompt.text, max_answer, seed, **wanted))
                 ids.append(prompt.id)
         with self._named_errors():
             completions = self._connection.ask(requests, ids)
@@ -243,8 +243,8 @@ class ServerReader(LanguageModel):
         if cut:
             warnings.warn(
                 f"{self.name}: for {cut} of {len(found)} prompts the reply was cut "
-                f"short at {self.max_tokens} tokens, and is not taken as an answer; "
-                f"ask for shorter replies, or raise {argument('max_tokens')}",
+                f"short at {self.max_answer} tokens, and is not taken as an answer; "
+                f"ask for shorter replies, or raise {argument('max_answer')}",
                 stacklevel=1,
             )
 
