@@ -1,5 +1,5 @@
 # Each recipe is a plain command. On Windows, copy it and write .venv\Scripts\python for $(PY).
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 PY = .venv/bin/python
 
 .PHONY: demo test lab figures results bench gpu models study
@@ -35,15 +35,12 @@ models: .venv/ready
 study: .venv/ready
 	$(PY) -m postabs study --out data/recorded
 
-# torch goes in first, so that pip settles on this version's build for the machine before anything asks for one.
-.venv/ready: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(PY) -m pip install --quiet torch==2.13.0
+.venv/ready: pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(PY) -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 .venv-peer/ready:
 	$(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/python -m pip install --quiet torch==2.13.0
-	.venv-peer/bin/python -m pip install --quiet "transformers==4.57.*"
+	.venv-peer/bin/python -m pip install --quiet $(shell grep ^torch== constraints.txt) "transformers==4.57.*"
 	touch $@

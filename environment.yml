@@ -4,8 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
-      - torch==2.13.0
       - --editable .[notebooks]

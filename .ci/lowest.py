@@ -10,7 +10,5 @@ project = tomllib.loads(pyproject.read_text(encoding="utf-8"))["project"]
 extras = project["optional-dependencies"]
 for line in project["dependencies"] + extras["server"] + extras["int8"]:
     requirement = Requirement(line)
-    if requirement.name == "torch":
-        continue  # on Linux, PyPI has its old versions only with gigabytes of CUDA
     (lowest,) = [bound for bound in requirement.specifier if bound.operator == ">="]
     print(f"{requirement.name}=={lowest.version}")

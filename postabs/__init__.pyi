@@ -43,6 +43,7 @@ from .methods.ensemble import EnsembleMean as EnsembleMean
 from .methods.human import HumanIntervention as HumanIntervention
 from .methods.human import HumanOnREToP as HumanOnREToP
 from .methods.learned.calibrator import Calibrator as Calibrator
+from .methods.learned.fuse import Fuse as Fuse
 from .methods.learned.reranker import Reranker as Reranker
 from .methods.merge import Merge as Merge
 from .methods.retop import REToP as REToP

@@ -25,3 +25,17 @@ def test_training_on_the_gpu_learns(sample, tmp_path):
     postabs.train_reader(sample, tmp_path / "reader", epochs=15)
     found = postabs.Reader(tmp_path / "reader").read(sample)
     assert postabs.evaluate(sample, found)["reader"]["correct"].mean() > 0.7
+
+
+def test_every_method_decides_as_on_the_cpu(few):
+    methods = ["retop", "fuse"]
+    gpu = postabs.run(few, "mini", methods).attempts
+    cpu = postabs.run(few, postabs.Reader("mini", device="cpu"), methods).attempts
+    assert (gpu["text"] == cpu["text"]).mean() >= 0.95
+    assert np.allclose(gpu["confidence"], cpu["confidence"], atol=2e-3)
+
+
+@pytest.mark.parametrize("rank", [24, 0])
+def test_retop_learns_on_the_gpu(sample, tmp_path, rank):
+    history = postabs.train_retop(sample, tmp_path / "retop", epochs=8, rank=rank)
+    assert history["loss"].iloc[-1] < history["loss"].iloc[0] / 2

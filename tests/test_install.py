@@ -1,7 +1,6 @@
 """What differs between the machines that postabs is installed on."""
 
 import hashlib
-import importlib.metadata
 import json
 import os
 import subprocess
@@ -11,7 +10,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pandas as pd
-import pytest
 
 ROOT = Path(__file__).parents[1]
 COMMIT = "a" * 40
@@ -126,19 +124,3 @@ def test_output_under_a_windows_code_page_keeps_its_text(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "Łódź" in done.stdout.decode("utf-8")
     assert (tmp_path / "Łódź" / "postabs.json").exists()
-
-
-def test_every_pin_installs_on_the_oldest_python_we_claim():
-    from packaging.specifiers import SpecifierSet
-
-    text = (ROOT / "constraints.txt").read_text("utf-8")
-    pins = {line.lower() for line in text.splitlines()}
-    installed = {}
-    for package in importlib.metadata.distributions():
-        if f"{package.name}=={package.version}".lower() in pins:
-            installed[package.name] = package.metadata.get("Requires-Python", "")
-    if len(installed) < len(pins) / 2:
-        pytest.skip("needs the environment that make builds")
-    debian_12 = "3.11.2"
-    for name, pythons in installed.items():
-        assert debian_12 in SpecifierSet(pythons), name

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import transformers
+from postabs.models.paraphraser import keeps_meaning
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
 import postabs
@@ -12,7 +13,6 @@ from postabs.methods.ensemble import pool
 from postabs.methods.learned.trees import Trees
 from postabs.methods.registry import as_method, by_label
 from postabs.models import rewriter
-from postabs.models.paraphraser import keeps_meaning
 
 EVIDENCE = pd.DataFrame(
     {

@@ -21,6 +21,7 @@ class Trainable(StrEnum):
     retop = "retop"
     reranker = "reranker"
     calibrator = "calibrator"
+    fuse = "fuse"
 
 
 ReaderName = Annotated[
@@ -44,6 +45,14 @@ Dropout = Annotated[
 CheckpointEvery = Annotated[
     int | None, Option(help="Steps between the states that a restart resumes from.")
 ]
+Context = Annotated[
+    str | None,
+    Option(
+        metavar="N|all|once",
+        help="What REToP's model reads: N tokens around each candidate (16), the whole "
+        "passage for each, or the passage once for all ten.",
+    ),
+]
 AllTriples = Annotated[
     bool, Option("--all-triples", help="Train REToP on the whole top ten.")
 ]
@@ -62,6 +71,7 @@ def train(
     layers: Layers = None,
     dropout: Dropout = None,
     checkpoint_every: CheckpointEvery = None,
+    context: Context = None,
     all_triples: AllTriples = False,
     limit: o.Limit = None,
     precision: o.Precision = "fp32",
@@ -74,11 +84,12 @@ def train(
     encoding: o.Encoding = "utf-8",
     seed: o.Seed = 0,
 ) -> None:
-    """Train a reader or REToP's model, or fit the reranker or calibrator. Resumable."""
+    """Train a reader or REToP's model, or fit a learned method. Resumable."""
     from postabs.data.questions import is_sheet, require_labels
     from postabs.evaluation.matching import describe_rule
 
     recipe = {
+        "context": int(context) if context and context.isdecimal() else context,
         "epochs": epochs,
         "batch_size": batch_size,
         "learning_rate": learning_rate,
@@ -120,7 +131,7 @@ def train(
                 table, out, model, base, all_triples=all_triples, seed=seed, **settings
             )
         else:
-            _fit_trees(what, table, model, rule, out)
+            _fit_method(what, table, model, rule, out)
     print(f"Saved the {what}: {out}")
 
 
@@ -132,12 +143,14 @@ def _refuse_unused(
             f"REToP's model learns from exact matches, so {argument('match')} cannot "
             f"be {match}; the reranker and the calibrator take any rule"
         )
-    if what in ("reranker", "calibrator") and (settings or base):
+    if what not in ("reader", "retop") and (settings or base):
         unused = settings[0] if settings else "base"
-        raise InputError(f"the {what} is trees, so it takes no {argument(unused)}")
+        raise InputError(f"the {what} is no network, so it takes no {argument(unused)}")
+    if what == "reader" and "context" in settings:
+        raise InputError(f"{argument('context')} is for REToP's model, not a reader")
 
 
-def _fit_trees(
+def _fit_method(
     what: Trainable, questions: "pd.DataFrame", reader: Any, rule: Any, out: Path
 ) -> None:
     from postabs.experiment import runs

@@ -1,13 +1,11 @@
 """Looking ids up. pandas' `isin` and `get_indexer` take seconds on a million texts."""
 
-from typing import TypeAlias
-
 import numpy as np
 import pandas as pd
 
 from postabs.io.batches import each_of
 
-Ids: TypeAlias = pd.Series | pd.Index
+type Ids = pd.Series | pd.Index
 
 
 def positions(ids: Ids, among: Ids) -> np.ndarray:

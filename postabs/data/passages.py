@@ -29,6 +29,8 @@ def has_several(context: str) -> bool:
 
 def passage_spans(context: str) -> list[tuple[int, int]]:
     """The start and end of each passage in a context."""
+    if _MARK not in context:  # far quicker than the search below
+        return [(0, len(context))]
     spans = []
     start = 0
     for divider in _ANY_DIVIDER.finditer(context):

@@ -4,7 +4,14 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _WEIGHTS = _PACKAGE / "weights"
-SHIPPED = ("mini", "mini-retop", "mini-reranker", "mini-calibrator")
+SHIPPED = (
+    "mini",
+    "mini-retop",
+    "mini-retop-once",
+    "mini-reranker",
+    "mini-calibrator",
+    "mini-fuse",
+)
 
 # The wheel carries the record inside the package; a checkout has it at the top.
 RECORDED = _PACKAGE / "recorded"
@@ -16,7 +23,7 @@ MINI_BASE = (
 )
 MINI_LAYERS = 4
 STRONG_READER = "deepset/tinyroberta-squad2"
-PARAPHRASER = "google/flan-t5-base"
+PARAPHRASER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 SIMILARITY_MODEL = (
     "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 )

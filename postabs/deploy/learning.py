@@ -134,5 +134,6 @@ def refit_methods(
 
 
 def _works_unfitted(method: Method) -> bool:
-    """The shipped trees do. A user's method, or new features, may need the fit."""
-    return hasattr(type(method), "fitted") and not getattr(method, "uses", ())
+    """The shipped models do. A user's method, or new features, may need the fit."""
+    usual = getattr(method, "uses", ()) == getattr(type(method), "uses", ())
+    return hasattr(type(method), "fitted") and usual

@@ -8,15 +8,13 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from postabs.errors import InputError
 
-Item = TypeVar("Item")
-Table = TypeVar("Table", pd.DataFrame, pd.Series)
 Columns = dict[Any, list[Any]]
 
 ROWS_AT_ONCE = 2**15  # fewer leave gaps in the memory that cannot be given back
@@ -66,7 +64,7 @@ def _extend(columns: Columns, size: int, more: Columns, count: int, blank: Any) 
         columns[name] += more.get(name) or [blank] * count
 
 
-def in_parts(items: Iterable[Item]) -> Iterator[list[Item]]:
+def in_parts[Item](items: Iterable[Item]) -> Iterator[list[Item]]:
     """The items as lists. An error waits for the items before it to be dealt with."""
     remaining = iter(items)
     while True:
@@ -100,7 +98,7 @@ def each_of(column: pd.Series) -> Iterator[Any]:
     return itertools.chain.from_iterable(lists_of(column))
 
 
-def at_rows(table: Table, rows: np.ndarray) -> Table:
+def at_rows[Table: (pd.DataFrame, pd.Series)](table: Table, rows: np.ndarray) -> Table:
     """`table.iloc[rows]`, with no copy if those are all of its rows in order."""
     if np.array_equal(rows, np.arange(len(table))):
         return table

@@ -12,12 +12,14 @@ from postabs.errors import InputError
 from postabs.methods.base import Method, best
 from postabs.methods.provenance import Provenance, checkpoint_provenance
 from postabs.methods.runner import PRICES, SPAN, TOP, no_answer_competed
+from postabs.models.any_reader import as_reader
 from postabs.models.base_reader import BaseReader
 from postabs.models.candidates import NO_OFFSET
 from postabs.models.generative.language_model import LanguageModel
+from postabs.models.reader_kinds import is_server
 
 if TYPE_CHECKING:
-    from postabs.models.paraphraser import Paraphraser
+    from postabs.models.paraphrasing.paraphraser import Paraphraser
 
 
 def pool(spans: pd.DataFrame, versions: pd.Series) -> pd.DataFrame:
@@ -69,7 +71,7 @@ class Ensemble(Method):
             `id`, `paraphrase`, its cosine `similarity` with the question, and `work`.
             The question itself comes first.
         """
-        from postabs.models.paraphraser import Paraphraser
+        from postabs.models.paraphrasing.paraphraser import Paraphraser
 
         if self._paraphraser is None:
             precision = self.precision or reader.writing_precision
@@ -123,6 +125,8 @@ class Ensemble(Method):
         """The paraphraser's revision, unless it is a function."""
         if callable(self.model):
             return Provenance()
+        if is_server(self.model):
+            return Provenance(as_reader(self.model).revision)
         return checkpoint_provenance(self.model)
 
 
@@ -131,8 +135,8 @@ class EnsembleMean(Ensemble):
     """Ask again in other words, and trust the answer that keeps coming back.
 
     Args:
-        model: A sequence-to-sequence checkpoint, or a function from a question to a
-            list of paraphrases.
+        model: What writes the paraphrases: a causal or sequence-to-sequence checkpoint,
+            `openai:MODEL`, or a function from a question to a list of them.
         n: The most paraphrases for a question.
         min_similarity: Paraphrases whose embedding has a lower cosine with the
             question's are dropped.

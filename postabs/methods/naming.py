@@ -18,6 +18,7 @@ BUILT_IN = {
     "merge": "postabs.methods.merge:Merge",
     "calibrator": "postabs.methods.learned.calibrator:Calibrator",
     "reranker": "postabs.methods.learned.reranker:Reranker",
+    "fuse": "postabs.methods.learned.fuse:Fuse",
     "cascade": "postabs.methods.cascade:Cascade",
     "vote": "postabs.methods.self_check:Vote",
     "verdict": "postabs.methods.self_check:Verdict",

@@ -27,9 +27,9 @@ class REToP(Method):
     Args:
         alpha: The weight of the reader's probability, from 0 to 1. The auxiliary
             model's score has the rest.
-        model: The auxiliary model: "mini-retop", or a folder from `train_retop`. It
-            judges spans of the passage. "self" asks a language model for its own
-            verdict instead, as happens anyway on a question with no passage.
+        model: The auxiliary model: "mini-retop", "mini-retop-once", or a folder from
+            `train_retop`. It judges spans of the passage. "self" asks a language model
+            for its own verdict instead, as happens anyway with no passage.
         precision: "fp32", "bf16" or "int8"; by default the reader's.
 
     Example:
@@ -99,6 +99,10 @@ class REToP(Method):
         """
         evidence = candidates.assign(auxiliary=0.0, work=0.0)
         at_best = self.confidence(evidence.assign(auxiliary=1.0))
+        if self.model != SELF and self._auxiliary(reader).reads_once:
+            rows = evidence.index[at_best > threshold]  # further ranks cost no more
+            self._judge(evidence, rows, questions, reader)
+            return evidence
         for rank in sorted(set(evidence["rank"])):
             so_far = self.confidence(evidence)
             to_beat = so_far.groupby(evidence["id"]).transform("max")

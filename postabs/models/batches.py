@@ -25,9 +25,13 @@ def model_inputs(
     inputs = {"input_ids": ids, "attention_mask": is_real}
 
     # BERT is told which tokens are the passage's. RoBERTa and DistilBERT are not.
-    if getattr(config, "type_vocab_size", 0) > 1:
+    is_xlnet = config.model_type == "xlnet"
+    if is_xlnet or getattr(config, "type_vocab_size", 0) > 1:
         offsets = np.array([window.offset for window in windows])  # (windows,)
-        inputs["token_type_ids"] = is_real & (positions >= offsets[:, None])
+        types = (is_real & (positions >= offsets[:, None])).astype(int)
+        if is_xlnet:  # its closing [CLS] is a kind of its own
+            types[positions == lengths[:, None] - 1] = 2
+        inputs["token_type_ids"] = types
     return {name: torch.from_numpy(array).long() for name, array in inputs.items()}
 
 

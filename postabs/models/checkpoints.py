@@ -6,6 +6,7 @@ vocabulary. Here that is refused, so one revision always gives the same scores.
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,10 @@ from postabs.models.adapters import merge_adapter
 _TRAINED_ON_SQUAD2 = re.compile(r"squad[-_]?v?2", re.IGNORECASE)
 # A tokenizer made without files has its special tokens, and at most a few others.
 _FEWEST_ORDINARY_TOKENS = 8
+_SETTINGS_BY_LAYER = (
+    "attention_window",
+    "layer_types",
+)  # as Longformer and ModernBERT have
 
 
 @contextmanager
@@ -182,7 +187,6 @@ class Checkpoint:
             )
         for weight in untrained:
             if weight.startswith(f"{model.base_model_prefix}."):
-                self._check_depth(layers)
                 raise InputError(f"{self.name}: is incomplete: it lacks {weight}")
         if not new_head:
             raise InputError(
@@ -203,26 +207,34 @@ class Checkpoint:
                 replaced = merge_adapter(model, self.folder)
             return model, [name for name in untrained if name not in replaced]
 
-        config = {"num_labels": 2}
-        if layers:
-            config["num_hidden_layers"] = layers
+        config = {"num_labels": 2} | (self._first_layers(layers) if layers else {})
         model, missing = self.load(transformers.AutoModelForQuestionAnswering, **config)
         # A pooler sums up a whole text. Some span models have one, but none reads it.
         return model, [name for name in missing if ".pooler." not in name]
 
-    def _check_depth(self, layers: int | None) -> None:
+    def _first_layers(self, layers: int) -> dict[str, Any]:
+        """The changes to the config that keep only the first layers."""
         with loading(self.name):
             config = transformers.AutoConfig.from_pretrained(**self.location)
-        if layers and layers > config.num_hidden_layers:
+        depth = config.num_hidden_layers
+        if layers > depth:
             raise InputError(
-                f"{self.name}: has {config.num_hidden_layers} layers, so "
-                f"{argument('layers')} cannot be {layers}"
+                f"{self.name}: has {depth} layers, so {argument('layers')} cannot be "
+                f"{layers}"
             )
+        changes: dict[str, Any] = {"num_hidden_layers": layers}
+        for name in _SETTINGS_BY_LAYER:
+            values = getattr(config, name, None)
+            if isinstance(values, list):
+                changes[name] = values[:layers]
+        return changes
 
 
 def position_limit(model: Any) -> int:
     """The most tokens that `model` takes in one input."""
     limit = getattr(model.config, "max_position_embeddings", 512)
+    if limit < 0:  # XLNet's positions are relative
+        return sys.maxsize
     embeddings = getattr(model.base_model, "embeddings", None)
     positions = getattr(embeddings, "position_embeddings", None)
     padding = getattr(positions, "padding_idx", None)

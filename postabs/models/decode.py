@@ -57,9 +57,10 @@ def decode(
     edges = np.column_stack([passage.starts[first], passage.ends[last]])  # (spans, 2)
     edge_logits = np.column_stack([token_logits[0, first], token_logits[1, last]])
 
-    # A model says "no answer" by pointing at a window's first token. The passage has
-    # none only if no window has, so take the window that says it least.
-    null_logits = min((logit[:, 0] for logit in logits), key=sum).astype(float)  # (2,)
+    # A model says "no answer" by pointing at a window's [CLS]. The passage has none
+    # only if no window has, so take the window that says it least.
+    nulls = [own[:, window.null] for window, own in zip(windows, logits, strict=True)]
+    null_logits = min(nulls, key=sum).astype(float)  # (2,)
     null_score = null_logits.sum()
     if tau is not None:
         # The null span goes first, so that it wins ties.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +15,6 @@ from postabs.models.checkpoints import Checkpoint, position_limit
 from postabs.models.hardware import DTYPES, best_device, for_inference, multiply_adds
 from postabs.models.windows import Window, Windower
 
-Job = TypeVar("Job")
 # Enough to sort into even batches, and little enough to bound memory.
 _CHUNK_TOKENS = 200_000
 
@@ -90,7 +89,7 @@ class Encoder:
         """The arithmetic that these inputs cost, in billions of multiply-adds."""
         return self._work_per_token * _count_tokens(windows)
 
-    def run(
+    def run[Job](
         self, jobs: Iterable[tuple[Job, Sequence[Window]]]
     ) -> Iterator[tuple[Job, Sequence[Window], list[np.ndarray]]]:
         """Each job, its windows, and their logits of shape (2, tokens), in order.
@@ -111,7 +110,7 @@ def _count_tokens(windows: Iterable[Window]) -> int:
     return sum(len(window.ids) for window in windows)
 
 
-def _chunks(
+def _chunks[Job](
     jobs: Iterable[tuple[Job, Sequence[Window]]],
 ) -> Iterator[list[tuple[Job, Sequence[Window]]]]:
     chunk = []

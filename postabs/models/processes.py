@@ -5,12 +5,9 @@ In a process that runs alone, nothing here loads torch.
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any
 
 from postabs.io.progress import progress
-
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 
 
 def is_main_process() -> bool:
@@ -18,7 +15,18 @@ def is_main_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
-def shared_map(
+def _launch_options() -> dict[str, Any]:
+    import torch
+
+    if not torch.accelerator.is_available():
+        return {"cpu": True}
+    processes_here = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    if processes_here > torch.accelerator.device_count():
+        return {"backend": "gloo"}  # NCCL refuses two processes on one GPU
+    return {}
+
+
+def shared_map[Item, Done](
     work: Callable[[Item], Done], items: Sequence[Item], title: str
 ) -> list[Done]:
     """`work` on each item. Of n processes each does every nth, and all get the list."""
@@ -28,9 +36,7 @@ def shared_map(
     from accelerate import PartialState
     from accelerate.utils import gather_object
 
-    from postabs.models.hardware import best_device
-
-    state = PartialState(cpu=best_device().type == "cpu")
+    state = PartialState(**_launch_options())
     own = range(state.process_index, len(items), state.num_processes)
     done_here = []
     for i in progress(own, len(own), title, "chunk"):

@@ -122,12 +122,14 @@ class Window(NamedTuple):
         offset: Where in `ids` the passage's part begins.
         first: Which of the passage's tokens that part begins with.
         size: How many tokens the part has.
+        null: Where in `ids` the token stands that means "no answer".
     """
 
     ids: np.ndarray
     offset: int
     first: int
     size: int
+    null: int = 0
 
 
 class Windower:
@@ -173,6 +175,10 @@ class Windower:
         self._before = pair.ids[: question[0]]
         self._between = pair.ids[question[-1] + 1 : passage[0]]
         self._after = np.array(pair.ids[passage[-1] + 1 :], np.int32)
+        # XLNet alone puts its [CLS] last.
+        self._ends_with_null = (
+            not self._before and pair.ids[-1] == tokenizer.cls_token_id
+        )
 
         special = len(self._before) + len(self._between) + len(self._after)
         room = max_length - max_question - special
@@ -206,7 +212,8 @@ class Windower:
     def window(self, head: np.ndarray, ids: np.ndarray, first: int = 0) -> Window:
         """The window around `ids`, which are a passage's tokens from `first` on."""
         whole = np.concatenate([head, ids, self._after])
-        return Window(whole, offset=len(head), first=first, size=len(ids))
+        null = len(whole) - 1 if self._ends_with_null else 0
+        return Window(whole, offset=len(head), first=first, size=len(ids), null=null)
 
     def windows(self, question: str, passage: Passage) -> list[Window]:
         """One or more windows that together hold every token of the passage."""
@@ -222,7 +229,12 @@ class Windower:
         return windows
 
     def marked(
-        self, head: np.ndarray, passage: Passage, start: int, end: int, margin: int
+        self,
+        head: np.ndarray,
+        passage: Passage,
+        start: int,
+        end: int,
+        margin: int | None,
     ) -> tuple[Window, int, int]:
         """A window in which one candidate stands in brackets.
 
@@ -231,16 +243,26 @@ class Windower:
             passage: The passage that holds the candidate.
             start: The index of the candidate's first character.
             end: The index after its last character.
-            margin: How many passage tokens to keep on each side.
+            margin: How many passage tokens to keep on each side; None for all that
+                fit in the window.
 
         Returns:
             The window, and the positions in it of the candidate's first and last token.
         """
         first, last = passage.token_span(start, end)
-        longest = self.max_length - len(head) - 2 * margin - _ROOM_FOR_BRACKETS
-        left = passage.ids[max(first - margin, 0) : first]
-        span = passage.ids[first : last + 1][:longest]
-        right = passage.ids[last + 1 : last + 1 + margin]
+        room = self.max_length - len(head) - _ROOM_FOR_BRACKETS
+        span = passage.ids[first : last + 1][: room - 2 * (margin or 0)]
+        left = passage.ids[:first]
+        right = passage.ids[last + 1 :]
+        if margin is None:  # each side gets half, and what the other leaves unused
+            spare = room - len(span)
+            on_left = min(len(left), max(spare // 2, spare - len(right)))
+            on_right = spare - on_left
+        else:
+            on_left = min(len(left), margin)
+            on_right = margin
+        left = left[len(left) - on_left :]
+        right = right[:on_right]
 
         opening, closing = self._brackets
         ids = np.concatenate([left, opening, span, closing, right])

@@ -1,4 +1,4 @@
-"""What the calibrator and the reranker share: trees, fitted on graded candidates."""
+"""What the calibrator, the reranker and `fuse` share: a fit on graded candidates."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -7,15 +7,14 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from postabs.data.questions import checksum
+from postabs.data.questions import checksum, without_labels
 from postabs.data.shipped import fitted_folder
 from postabs.data.text import NULL_KEY
 from postabs.errors import InputError
 from postabs.evaluation.matching import Match, grade, rule_name
 from postabs.io.storage import fingerprint
 from postabs.methods.base import Method, best
-from postabs.methods.learned.fitted import Fitted
-from postabs.methods.learned.trees import Trees
+from postabs.methods.learned.fitted import Fitted, Predictor
 from postabs.methods.provenance import Provenance
 from postabs.methods.runner import PRICES, blind
 from postabs.models.any_reader import AnyReader, as_reader
@@ -46,12 +45,21 @@ class Learned(Method):
 
     def _learn(
         self, features: pd.DataFrame, right: np.ndarray
-    ) -> tuple[Trees, np.ndarray]:
-        """The fitted trees, and what the splits on each feature gained."""
+    ) -> tuple[Predictor, np.ndarray]:
+        """The fitted trees or weights, and how much each feature matters to them."""
         raise NotImplementedError
 
-    def _to_fit(self, features: pd.DataFrame) -> pd.DataFrame:
-        """The features that the trees are to learn from."""
+    def _features_to_fit(
+        self,
+        labelled: pd.DataFrame,
+        candidates: pd.DataFrame,
+        reader: BaseReader,
+        match: Match,
+    ) -> pd.DataFrame:
+        """The features to learn from, under the candidates' index."""
+        return self._features(without_labels(labelled), candidates, reader)
+
+    def _inputs(self, features: np.ndarray) -> np.ndarray:
         return features
 
     def _as_probability(self, output: np.ndarray) -> np.ndarray:
@@ -59,20 +67,20 @@ class Learned(Method):
 
     @property
     def fitted(self) -> Fitted:
-        """The trees, and what they were fitted on. They load on first use."""
+        """What was learned, and from what. It loads on first use."""
         if self._fitted is None:
             self._fitted = Fitted.load(fitted_folder(self.model), self.kind)
         return self._fitted
 
     @property
     def importance(self) -> pd.Series:
-        """Each feature's share, from 0 to 1, of what the splits gained in fitting."""
+        """Each feature's share, from 0 to 1, of the influence on the result."""
         shares = pd.Series(self.fitted.importance, name="importance")
         return shares.sort_values(ascending=False)
 
     def provenance(self) -> Provenance:
-        """The trees' checksum, and the reader that they were fitted for."""
-        arrays = asdict(self.fitted.trees)
+        """A checksum of what was learned, and the reader that it was fitted for."""
+        arrays = asdict(self.fitted.predictor)
         return Provenance(
             revision=fingerprint({name: arrays[name].tolist() for name in arrays}),
             reader=self.fitted.reader,
@@ -86,7 +94,7 @@ class Learned(Method):
         reader: AnyReader,
         match: Match = "exact",
     ) -> Self:
-        """Replace the trees with ones fitted for this reader and these questions.
+        """Learn anew, for this reader and these questions.
 
         Args:
             questions: Labelled questions that the reader was not trained on.
@@ -98,19 +106,18 @@ class Learned(Method):
             This method, fitted. `save` keeps it.
         """
         model = as_reader(reader)
-        unlabelled, top = blind(questions, candidates)
-        features = self._features(unlabelled, top, model)
+        _, top = blind(questions, candidates)
+        features = self._features_to_fit(questions, top, model, match)
         features = features.drop(columns=PRICES, errors="ignore").astype(np.float32)
-        features = self._to_fit(features)
         right = grade(questions, top.loc[features.index], match)["correct"]
         if right.nunique() < 2:
             raise InputError(
                 f"{self.kind}: fitting needs both right and wrong candidates"
             )
-        trees, gains = self._learn(features, right.to_numpy())
+        predictor, gains = self._learn(features, right.to_numpy())
         shares = (gains / (gains.sum() or 1)).round(5).tolist()
         self._fitted = Fitted(
-            trees=trees,
+            predictor=predictor,
             importance=dict(zip(features.columns, shares, strict=True)),
             reader=model.name,
             reader_revision=model.revision,
@@ -123,7 +130,7 @@ class Learned(Method):
         return self
 
     def save(self, folder: str | Path) -> None:
-        """Write the trees, to be given as `model` later.
+        """Write what was learned, to be given as `model` later.
 
         Args:
             folder: A new folder, or one that this kind of method wrote.
@@ -142,7 +149,11 @@ class Learned(Method):
         return best(evidence, evidence["learned"])
 
     def _predict(
-        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
+        self,
+        questions: pd.DataFrame,
+        candidates: pd.DataFrame,
+        reader: BaseReader,
+        keep_features: bool = False,
     ) -> pd.DataFrame:
         """The candidates with `learned`, the probability that each is right."""
         fitted = self.fitted
@@ -161,15 +172,18 @@ class Learned(Method):
                 f"{self.model}: its features were reordered, so its scores no longer "
                 "hold; fit again"
             )
-        output = fitted.trees.predict(features[list(fitted.importance)].to_numpy())
+        inputs = self._inputs(features[computed].to_numpy())
+        output = fitted.predictor.predict(inputs)
         evidence = candidates.loc[features.index]
         evidence = evidence.assign(learned=self._as_probability(output))
 
-        if not fitted.no_answer:  # these trees speak only of answerable questions
+        if not fitted.no_answer:  # it knows only answerable questions
             null = of_null(candidates, candidates["probability"]).loc[features.index]
             is_span = evidence["answer_key"] != NULL_KEY
             discounted = evidence["learned"] * (1 - null)
             evidence["learned"] = discounted.where(is_span, null)
+        if keep_features:
+            evidence = evidence.join(features[computed])
         for price in PRICES:
             if price in features:
                 evidence[price] = features[price]

@@ -3,20 +3,26 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from postabs.io.storage import read_manifest, using_manifest, writing_folder
+from postabs.methods.learned.logistic import Weights
 from postabs.methods.learned.trees import Trees
 
+Predictor = Trees | Weights
+
 _TREES = "trees.safetensors"
+_WEIGHTS = "weights"  # in the manifest, as they are few
 _FACTS = ("reader", "reader_revision", "no_answer", "questions", "data", "match")
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """Trees, and what they were fitted on.
+    """Trees or weights, and what they were fitted on.
 
     Attributes:
-        trees: They take the features in the order of `importance`.
-        importance: By feature, its share of what the splits gained.
+        predictor: It takes the features in the order of `importance`.
+        importance: By feature, its share of the influence on the result.
         reader: The name of the reader whose candidates they learned from.
         reader_revision: That reader's revision.
         no_answer: Whether "no answer" was among those candidates.
@@ -25,7 +31,7 @@ class Fitted:
         match: The rule that graded the candidates.
     """
 
-    trees: Trees
+    predictor: Predictor
     importance: dict[str, float]
     reader: str
     reader_revision: str | None
@@ -38,8 +44,11 @@ class Fitted:
         """Write a model folder of this `kind`."""
         manifest = {name: getattr(self, name) for name in _FACTS}
         manifest["importance"] = list(self.importance.items())
+        if isinstance(self.predictor, Weights):
+            manifest[_WEIGHTS] = self.predictor.values.tolist()
         with writing_folder(folder, kind, manifest) as scratch:
-            self.trees.save(scratch / _TREES)
+            if isinstance(self.predictor, Trees):
+                self.predictor.save(scratch / _TREES)
 
     @classmethod
     def load(cls, folder: Path, kind: str) -> "Fitted":
@@ -48,4 +57,8 @@ class Fitted:
         facts = {name: manifest[name] for name in _FACTS}
         with using_manifest(folder):
             importance = dict(manifest["importance"])
+            if _WEIGHTS in manifest:
+                weights = np.array(manifest[_WEIGHTS], float)
+                weights = weights.reshape(1 + len(importance))
+                return cls(Weights(weights), importance, **facts)
         return cls(Trees.load(folder / _TREES), importance, **facts)

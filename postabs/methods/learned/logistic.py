@@ -1,6 +1,7 @@
 """Logistic regression that starts from a guess, so that a hundred labels suffice."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
@@ -39,3 +40,14 @@ def chance_of(features: np.ndarray, weights: Sequence[float]) -> np.ndarray:
     """Each row's probability of being right, under weights from `fit_weights`."""
     intercept, *slopes = weights
     return expit(intercept + features @ slopes)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What `fit_weights` returned, as a learned method's predictor."""
+
+    values: np.ndarray
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        """Each row's probability of being right."""
+        return chance_of(features, self.values.tolist())

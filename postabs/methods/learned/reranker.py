@@ -1,6 +1,5 @@
 """The reranker: boosted trees give each candidate its probability of being right."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -8,31 +7,20 @@ import numpy as np
 import pandas as pd
 
 from postabs.data.text import NULL_KEY
-from postabs.methods.base import Method
+from postabs.evaluation.matching import Match
 from postabs.methods.learned.base import Learned, of_null
 from postabs.methods.learned.score_features import score_features
 from postabs.methods.learned.text_features import against_rivals, text_features
 from postabs.methods.learned.trees import Trees
+from postabs.methods.learned.uses import Uses, borrowed_scores, listed, revisions_of
 from postabs.methods.merge import merged_probability
-from postabs.methods.provenance import Provenance, provenance_of
+from postabs.methods.provenance import Provenance
 from postabs.methods.registry import by_label
-from postabs.methods.runner import PRICES, SPAN, gather
 from postabs.models.base_reader import BaseReader
 from postabs.models.candidates import NO_OFFSET
 
 _LONG_SHOT = 0.01  # a candidate with less probability almost never wins
 _OUTSIDE = "probability if not in the passage"
-# Columns of another method's evidence that are no score of its own.
-_NOT_SCORES = {
-    *SPAN,
-    "answer_key",
-    *PRICES,
-    "rank",
-    "score",
-    "start_logprob",
-    "end_logprob",
-    "null_score",
-}
 
 
 @dataclass
@@ -52,14 +40,12 @@ class Reranker(Learned):
     """
 
     model: str = "mini-reranker"
-    uses: Sequence[Method | str] | str = ()
+    uses: Uses = ()
     kind: ClassVar[str] = "reranker"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.uses, str):
-            self.uses = self.uses.split("+")
-        self.uses = tuple(self.uses)
+        self.uses = listed(self.uses)
         self._others = by_label(self.uses)
 
     def score(
@@ -85,11 +71,7 @@ class Reranker(Learned):
 
     def provenance(self) -> Provenance:
         """The trees' checksum, their reader, and the revisions of what it `uses`."""
-        revisions = {
-            label: provenance_of(method).revision
-            for label, method in self._others.items()
-        }
-        return replace(super().provenance(), uses=revisions or None)
+        return replace(super().provenance(), uses=revisions_of(self._others))
 
     def _features(
         self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
@@ -109,16 +91,17 @@ class Reranker(Learned):
             features = features.join([scores, texts, leads])
         features[_OUTSIDE] = merged.where(candidates["start"] == NO_OFFSET, 0)
 
-        for label, method in self._others.items():
-            evidence = gather(method, questions, candidates, reader)
-            features = features.join(_scores_in(evidence, distinct, label))
-            for price in evidence.columns.intersection(PRICES):
-                paid = distinct["id"].map(evidence.groupby("id")[price].sum())
-                once = paid.mask(distinct["id"].duplicated()).fillna(0)
-                features[price] = features.get(price, 0) + once
-        return features.fillna(0)
+        scores = borrowed_scores(self._others, questions, candidates, distinct, reader)
+        return features.fillna(0).join(scores)
 
-    def _to_fit(self, features: pd.DataFrame) -> pd.DataFrame:
+    def _features_to_fit(
+        self,
+        labelled: pd.DataFrame,
+        candidates: pd.DataFrame,
+        reader: BaseReader,
+        match: Match,
+    ) -> pd.DataFrame:
+        features = super()._features_to_fit(labelled, candidates, reader, match)
         if features[_OUTSIDE].any():
             return features
         return features.drop(columns=_OUTSIDE)
@@ -160,13 +143,3 @@ def _given_an_answer(candidates: pd.DataFrame, null: pd.Series) -> pd.DataFrame:
         on_null = of_null(spans, np.exp(spans[edge])).clip(upper=1 - 1e-6)
         spans[edge] -= np.log1p(-on_null)
     return spans[(spans["answer_key"] != NULL_KEY) & (spans["start"] != NO_OFFSET)]
-
-
-def _scores_in(evidence: pd.DataFrame, spans: pd.DataFrame, label: str) -> pd.DataFrame:
-    """Another method's numbers for each of these spans."""
-    # Answers that are not in the passage all have the same offsets.
-    same = [*SPAN, "answer_key"] if "answer_key" in evidence else SPAN
-    rows = spans[same].merge(evidence.drop_duplicates(same), "left", same)
-    numbers = rows.set_axis(spans.index).select_dtypes("number")
-    scores = [name for name in numbers if name not in _NOT_SCORES]
-    return numbers[scores].add_prefix(f"{label} ")

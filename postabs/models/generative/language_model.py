@@ -108,6 +108,19 @@ class LanguageModel(BaseReader):
             questions, no_answer, lambda prompts: self._sampled(prompts, n)
         )
 
+    def draw(self, prompts: Sequence[str], n: int) -> list[Response]:
+        """Sample replies to any prompts.
+
+        Args:
+            prompts: The messages, whole.
+            n: The samples for each.
+
+        Returns:
+            For each prompt, its `replies`, each with a `text`; and their price.
+        """
+        numbered = [Prompt(str(i), text) for i, text in enumerate(prompts, 1)]
+        return self._sampled(numbered, n)
+
     def verdicts(self, questions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
         """Ask the model whether each answer is right.
 

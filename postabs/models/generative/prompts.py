@@ -1,4 +1,4 @@
-"""What a language model is asked: for an answer, and for its verdict on one."""
+"""What a language model is asked: for an answer, a verdict on one, or a rewrite."""
 
 import re
 from typing import NamedTuple
@@ -29,6 +29,21 @@ _VERDICT = (
     "Question: {question}\n\n"
     "Proposed answer: {answer}\n\n"
     "Is the proposed answer correct? Reply yes or no."
+)
+_REPHRASE = (
+    "Rephrase the question in other words, with the same meaning.\n\n"
+    "Question: Who designed the bridge in 1932?\n"
+    "Rephrased: Who was the designer of the bridge in 1932?\n\n"
+    "Question: What is the largest lake in Peru called?\n"
+    "Rephrased: What is the name of the biggest lake in Peru?\n\n"
+    "Question: The club signed how many players?\n"
+    "Rephrased: How many players were signed by the club?\n\n"
+    "Question: Which disease did Ana Silva die of?\n"
+    "Rephrased: Which illness killed Ana Silva?\n\n"
+    "Question: When did the war end?\n"
+    "Rephrased: When did the war come to an end?\n\n"
+    "Question: {question}\n"
+    "Rephrased:"
 )
 _FIELD = re.compile(r"\{(context|question|answer)\}")
 
@@ -96,3 +111,8 @@ def verdict_prompt(question: str, context: str, answer: str) -> str:
     return _fill(
         template, question=question.strip(), context=context.strip(), answer=answer
     )
+
+
+def rephrase_prompt(question: str) -> str:
+    """The text that asks for a question in other words, after five examples."""
+    return _fill(_REPHRASE, question=" ".join(question.split()))

@@ -14,6 +14,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from postabs.errors import InputError
 
+_EVERY_PROMPT = -1  # as the owner of a token
+
 
 class Steps(Protocol):
     """The state of some replies. At first there is one row for each prompt."""
@@ -35,12 +37,15 @@ def _padded(
     return ids.clamp(min=0), (ids >= 0).long()
 
 
-def _logprobs_and_cache(model: Any, output: Any) -> tuple[torch.Tensor, dict[str, Any]]:
-    """The cache comes under the name by which this model takes it back."""
-    logprobs = output.logits[:, -1].float().log_softmax(dim=-1)
+def _logprobs(logits: torch.Tensor) -> torch.Tensor:
+    return logits.float().log_softmax(dim=-1)
+
+
+def _cache_in(model: Any, output: Any) -> dict[str, Any]:
+    """The cache, under the name by which this model takes it back."""
     for name, value in output.items():
         if isinstance(value, transformers.Cache):
-            return logprobs, {name: value}
+            return {name: value}
     raise InputError(
         f"{model.name_or_path}: keeps no cache that its replies could share; put it "
         "behind a server, and read with openai:MODEL"
@@ -70,7 +75,8 @@ class CausalSteps:
         output = self._model(
             ids, attention_mask=self._mask, use_cache=True, **taken, **self._cache
         )
-        self.logprobs, self._cache = _logprobs_and_cache(self._model, output)
+        self._cache = _cache_in(self._model, output)
+        self.logprobs = _logprobs(output.logits[:, -1])
 
 
 class Seq2SeqSteps:
@@ -111,4 +117,66 @@ class Seq2SeqSteps:
             use_cache=True,
             **self._cache,
         )
-        self.logprobs, self._cache = _logprobs_and_cache(self._model, output)
+        self._cache = _cache_in(self._model, output)
+        self.logprobs = _logprobs(output.logits[:, -1])
+
+
+class TreeSteps:
+    """A causal model on short prompts that open alike, such as after worked examples.
+
+    All the tokens go into one sequence, and a mask lets each see only those that lead
+    up to it. So the opening is read once, and no cache is ever copied.
+    """
+
+    # These attend to all that a mask allows, and place tokens by `position_ids` alone.
+    FAMILIES = ("llama", "qwen2", "qwen3")
+
+    def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
+        self._model = model
+        self._cache: dict[str, Any] = {}
+        opening = _common_opening(prompts)
+        ids = list(opening)
+        owners = [_EVERY_PROMPT] * len(opening)
+        last_tokens = []
+        for number, prompt in enumerate(prompts):
+            own = prompt[len(opening) :]
+            ids += own
+            owners += [number] * len(own)
+            last_tokens.append(len(ids) - 1)
+
+        owner = torch.tensor(owners, device=model.device)  # (tokens,)
+        is_related = (owner == _EVERY_PROMPT) | (owner == owner[:, None])
+        sees = is_related.tril()  # (tokens, tokens)
+        rows = torch.tensor(last_tokens, device=model.device)
+        self._run(torch.tensor(ids, device=model.device), sees, rows)
+
+    def advance(self, parents: torch.Tensor, tokens: torch.Tensor) -> None:
+        itself = torch.eye(len(tokens), dtype=torch.bool, device=tokens.device)
+        sees = torch.cat([self._sees[parents], itself], dim=1)
+        self._run(tokens, sees, torch.arange(len(tokens), device=tokens.device))
+
+    def _run(self, ids: torch.Tensor, sees: torch.Tensor, rows: torch.Tensor) -> None:
+        """`sees` is (new tokens, all tokens). The new tokens `rows` become the rows."""
+        dtype = self._model.dtype
+        mask = torch.where(sees, 0, torch.finfo(dtype).min).to(dtype)
+        output = self._model(
+            ids[None],
+            attention_mask=mask[None, None],
+            position_ids=sees.sum(dim=1)[None] - 1,
+            logits_to_keep=rows,
+            use_cache=True,
+            **self._cache,
+        )
+        self._cache = _cache_in(self._model, output)
+        self._sees = sees[rows]
+        self.logprobs = _logprobs(output.logits[0])
+
+
+def _common_opening(prompts: Sequence[list[int]]) -> list[int]:
+    """The tokens that all the prompts begin with, leaving each at least one more."""
+    opening = []
+    for column in zip(*(prompt[:-1] for prompt in prompts), strict=False):
+        if len(set(column)) > 1:
+            break
+        opening.append(column[0])
+    return opening

@@ -5,11 +5,19 @@ from typing import Any
 
 
 class Wording:
-    """How one model is spoken to, and how its replies end."""
+    """How one model is spoken to, and how its replies end.
 
-    def __init__(self, tokenizer: Any, is_encoder_decoder: bool) -> None:
+    Args:
+        tokenizer: The model's.
+        is_encoder_decoder: Whether it is a sequence-to-sequence model.
+        chat: Whether to use its chat template, if it has one.
+    """
+
+    def __init__(
+        self, tokenizer: Any, is_encoder_decoder: bool, chat: bool = True
+    ) -> None:
         self._tokenizer = tokenizer
-        self._is_chat = bool(tokenizer.chat_template)
+        self._is_chat = chat and bool(tokenizer.chat_template)
         # Such a model only continues a document, so its answer ends with the line.
         self._continues = not self._is_chat and not is_encoder_decoder
         added = tokenizer.added_tokens_decoder.values()
@@ -35,15 +43,15 @@ class Wording:
         )
         return encoded["input_ids"]
 
-    def stops(self, generation_config: Any) -> frozenset[int]:
-        """The tokens that end a reply."""
+    def stops(self, generation_config: Any, endings: str = "\n") -> frozenset[int]:
+        """The tokens that end a reply. A continuation also ends at any of `endings`."""
         ends = generation_config.eos_token_id
         stops = set(ends) if isinstance(ends, list) else {ends}
         stops.add(self._tokenizer.eos_token_id)
         if self._continues:
             every_token = [[token] for token in range(len(self._tokenizer))]
             for token, text in enumerate(self._tokenizer.batch_decode(every_token)):
-                if "\n" in text:
+                if any(ending in text for ending in endings):
                     stops.add(token)
         return frozenset(stops - {None})
 

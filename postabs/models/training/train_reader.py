@@ -17,7 +17,7 @@ from postabs.io.storage import check_output_folder
 from postabs.models.checkpoints import Checkpoint
 from postabs.models.training.recipe import Recipe
 from postabs.models.training.trainer import Example, fine_tune
-from postabs.models.windows import Windower
+from postabs.models.windows import Passage, Window, Windower
 
 
 def train_reader(
@@ -85,7 +85,7 @@ def reader_examples(questions: pd.DataFrame, windower: Windower) -> list[Example
     Returns:
         A pair `(window, (first, last))` for each window. `window.ids` are its tokens,
         and `first` and `last` are the positions among them of the answer's first and
-        last token. A window without the whole answer has `(0, 0)`.
+        last token. A window without the whole answer points at its [CLS].
 
     Raises:
         InputError: If no gold answer occurs in its passage.
@@ -99,17 +99,12 @@ def reader_examples(questions: pd.DataFrame, windower: Windower) -> list[Example
     skipped = 0
     for row in questions.sort_values("passage_id", kind="stable").itertuples():
         passage = windower.passage(row.context)
-        span = locate(row.context, row.answers, row.answer_start)
-        first, last = passage.token_span(*span) if span else (-1, -1)
-        if row.answers and first < 0:
+        answer = answer_tokens(row, passage)
+        if row.answers and answer[0] < 0:
             skipped += 1
             continue
         for window in windower.windows(row.question, passage):
-            if window.first <= first and last < window.first + window.size:
-                shift = window.offset - window.first  # from the passage to the window
-                examples.append((window, (first + shift, last + shift)))
-            else:
-                examples.append((window, (0, 0)))
+            examples.append((window, place_in(window, *answer)))
 
     if not examples:
         raise InputError(
@@ -121,6 +116,20 @@ def reader_examples(questions: pd.DataFrame, windower: Windower) -> list[Example
             stacklevel=2,
         )
     return examples
+
+
+def answer_tokens(question: Any, passage: Passage) -> tuple[int, int]:
+    """The first and last token of a question's answer in its passage, or (-1, -1)."""
+    span = locate(question.context, question.answers, question.answer_start)
+    return passage.token_span(*span) if span else (-1, -1)
+
+
+def place_in(window: Window, first: int, last: int) -> tuple[int, int]:
+    """Where two of the passage's tokens are in a window; or else its "no answer"."""
+    if window.first <= first and last < window.first + window.size:
+        shift = window.offset - window.first  # from the passage to the window
+        return first + shift, last + shift
+    return window.null, window.null
 
 
 def locate(context: str, answers: list[str], hint: int) -> tuple[int, int] | None:

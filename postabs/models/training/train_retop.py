@@ -1,6 +1,7 @@
 """Training REToP's auxiliary model on the reader's own right and wrong predictions."""
 
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,21 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from postabs.data.questions import checksum, require_labels
 from postabs.data.text import answer_key
-from postabs.errors import InputError
+from postabs.errors import InputError, argument
 from postabs.io.storage import check_output_folder
-from postabs.models.auxiliary import marked_windows
+from postabs.models.auxiliary import ALL, ONCE, views
 from postabs.models.checkpoints import Checkpoint
 from postabs.models.chunks import in_chunks
 from postabs.models.reader import Reader
 from postabs.models.training.recipe import Recipe
+from postabs.models.training.train_reader import answer_tokens, place_in, span_loss
 from postabs.models.training.trainer import Example, fine_tune
 from postabs.models.windows import Windower
 
 MARGIN = 16  # passage tokens on each side of a prediction
+_WIDEST_MARGIN = 128  # more would leave a long prediction no room
+_TOP = 10
+_NO_TRIPLE = (0, 0, -1)  # fills a window's labels up to the top ten
 _DEFAULT_SETTINGS = {"batch_size": 32, "rank": 24}
 
 
@@ -31,6 +36,7 @@ def train_retop(
     reader: Reader | None = None,
     base: str | None = None,
     *,
+    context: int | str = MARGIN,
     all_triples: bool = False,
     **settings: Any,
 ) -> pd.DataFrame:
@@ -46,6 +52,10 @@ def train_retop(
         out: The folder to write. It must be new, empty, or hold an earlier such model.
         reader: The extractive reader whose candidates to judge. By default, `mini`.
         base: The encoder to begin from: a Hub id or a folder. By default, the reader.
+        context: What the model reads. A number, up to 128: each candidate in brackets,
+            with that many passage tokens on each side. "all": with all of the passage
+            that a window holds, as in the paper. "once": the plain passage, so that
+            one pass judges all ten; it then also learns to point at the gold answer.
         all_triples: Whether to train on all ten candidates, as the paper does, which
             calls for a GPU. By default it takes four: the best right one, the best
             wrong one, and two others at random.
@@ -67,6 +77,13 @@ def train_retop(
     """
     require_labels(questions, "training")
     check_output_folder(Path(out), "retop")
+    is_number = isinstance(context, Integral) and 0 <= int(context) <= _WIDEST_MARGIN
+    if not is_number and context not in (ALL, ONCE):
+        raise InputError(
+            f"{argument('context')} must be from 0 to {_WIDEST_MARGIN} tokens, {ALL} "
+            f"or {ONCE}, not {context!r}"
+        )
+    all_triples = all_triples or context == ONCE
     settings = _DEFAULT_SETTINGS | settings
     recipe = Recipe(**settings)
     reader = reader or Reader()
@@ -84,22 +101,18 @@ def train_retop(
     if not all_triples:
         triples = informative(triples, recipe.seed)
 
-    examples: list[Example] = []
-    marked = marked_windows(questions, triples, windower, MARGIN)
-    for (window, first, last), label in zip(marked, triples["label"], strict=True):
-        examples.append((window, (first, last, label)))
+    examples = _examples(questions, triples, windower, context)
     facts = {
         "reader": reader.name,
         "reader_revision": reader.revision,
-        "margin": MARGIN,
+        "margin": context,
         "all_triples": all_triples,
         "questions": len(questions),
         "data": checksum(questions),
         "right": int(triples["label"].sum()),
     }
-    return fine_tune(
-        checkpoint, examples, _triple_loss, recipe, Path(out), "retop", facts
-    )
+    loss = _window_loss if context == ONCE else _triple_loss
+    return fine_tune(checkpoint, examples, loss, recipe, Path(out), "retop", facts)
 
 
 def annotate(questions: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
@@ -121,9 +134,44 @@ def informative(triples: pd.DataFrame, seed: int) -> pd.DataFrame:
     return pd.concat([best, two_others]).sort_index()
 
 
+def _examples(
+    questions: pd.DataFrame,
+    triples: pd.DataFrame,
+    windower: Windower,
+    context: int | str,
+) -> list[Example]:
+    """Each input with its labels: (first token, last token, right) for each triple.
+
+    A window that is read once has ten of those, after the gold answer's two tokens.
+    """
+    right = triples["label"].tolist()
+    ids = triples["id"].tolist()
+    question_of = {row.id: row for row in questions.itertuples()}
+    examples: list[Example] = []
+    for window, places in views(questions, triples, windower, context):
+        labels: list[int] = []
+        for row, first, last in places:
+            labels += [first, last, right[row]]
+        if context == ONCE:
+            question = question_of[ids[places[0].row]]
+            gold = answer_tokens(question, windower.passage(question.context))
+            filling = _NO_TRIPLE * (_TOP - len(places))
+            labels = [*place_in(window, *gold), *labels, *filling]
+        examples.append((window, tuple(labels)))
+    return examples
+
+
 def _triple_loss(output: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
-    """The logits have the shape (batch, tokens), and the labels (batch, 3)."""
-    first, last, right = labels.T  # each (batch,)
-    rows = torch.arange(len(labels))
-    logits = output.start_logits[rows, first] + output.end_logits[rows, last]
-    return binary_cross_entropy_with_logits(logits.float(), right.float())
+    """The logits are (batch, tokens), and the labels (batch, 3 * triples)."""
+    triples = labels.reshape(len(labels), -1, 3)
+    first, last, right = triples.unbind(dim=2)  # each (batch, triples)
+    logits = output.start_logits.gather(1, first) + output.end_logits.gather(1, last)
+    is_real = right >= 0
+    return binary_cross_entropy_with_logits(
+        logits[is_real].float(), right[is_real].float()
+    )
+
+
+def _window_loss(output: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
+    """Pointing teaches the model to read, and the triples set its scale."""
+    return span_loss(output, labels[:, :2]) + _triple_loss(output, labels[:, 2:])

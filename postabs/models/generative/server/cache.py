@@ -7,11 +7,9 @@ import sys
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from postabs.errors import InputError
-
-Record = TypeVar("Record")
 
 
 def _private_folder() -> Path:
@@ -38,7 +36,7 @@ class Cache:
     def __init__(self) -> None:
         self.folder = _private_folder()
 
-    def get(self, key: Any, kind: type[Record]) -> Record | None:
+    def get[Record](self, key: Any, kind: type[Record]) -> Record | None:
         """The record, or None if it is missing or damaged."""
         try:
             return kind(**json.loads(self._path(key).read_bytes()))

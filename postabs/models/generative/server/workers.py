@@ -9,12 +9,9 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from postabs.io.progress import progress
-
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 
 _GRACE = 10  # seconds that work under way has to finish, after a failure
 
@@ -26,7 +23,7 @@ def _next(queue: SimpleQueue) -> Any:
             return queue.get(timeout=0.1)
 
 
-def threaded_map(
+def threaded_map[Item, Done](
     work: Callable[[Item], Done], items: Sequence[Item], at_once: int, title: str
 ) -> list[Done]:
     """`work` on each item, with a progress bar. A failure or Ctrl-C starts no more."""

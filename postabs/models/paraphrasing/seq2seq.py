@@ -1,78 +1,43 @@
-"""Rewriting questions with a sequence-to-sequence model, with a cache on disk."""
+"""Rewriting questions with a sequence-to-sequence model."""
 
-import json
-import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import torch
 import transformers
-from huggingface_hub import cached_assets_path
 
 from postabs.errors import InputError
-from postabs.io.progress import progress
-from postabs.io.storage import fingerprint
 from postabs.models.checkpoints import Checkpoint, loading
 from postabs.models.hardware import explaining_memory, for_inference, multiply_adds
+from postabs.models.paraphrasing.cache import Rewrites, cached
 
 # Asked to paraphrase, Flan-T5 answers the question or invents another. Translating
 # there and back works.
 _ROUND_TRIP = ("Translate English to French: ", "Translate French to English: ")
 _MAX_TOKENS = 96
-_SAVE_EVERY = 256  # questions
 # A batch's size, in texts times beams.
 _CPU_ROWS = 120
 _ACCELERATOR_ROWS = 640
 
-_CREATE = "CREATE TABLE IF NOT EXISTS rewrites (key TEXT PRIMARY KEY, value TEXT)"
-_SELECT = "SELECT value FROM rewrites WHERE key = ?"
-_INSERT = "INSERT OR REPLACE INTO rewrites VALUES (?, ?)"
 
-
-class Rewrites(NamedTuple):
-    """What was written for one text, and its cost in billions of multiply-adds."""
-
-    texts: list[str]
-    work: float
-
-
-class Rewriter:
+class Seq2SeqRewriter:
     """Rewrites by beam search, so that they are the same every time."""
 
-    def __init__(self, name: str, precision: str, device: torch.device) -> None:
-        self.checkpoint = Checkpoint(name)
+    def __init__(
+        self, checkpoint: Checkpoint, precision: str, device: torch.device
+    ) -> None:
+        self.checkpoint = checkpoint
         self.precision = precision
         self.device = device
-        self.prompts = _ROUND_TRIP if "flan-t5" in name.lower() else ("",)
+        self.prompts = _ROUND_TRIP if "flan-t5" in checkpoint.name.lower() else ("",)
 
     def rewrite(self, questions: Sequence[str], n: int) -> dict[str, Rewrites]:
-        """For each question, `n` unfiltered rewrites and the work that they took."""
+        """For each question, `n` unfiltered rewrites."""
         version = self.checkpoint.revision + (self.checkpoint.setup or "")
         settings = (version, self.precision, self.prompts, n)
-        keys = {question: fingerprint(settings, question) for question in questions}
-        folder = cached_assets_path("postabs", subfolder="paraphrases")
-        with closing(sqlite3.connect(folder / "rewrites.sqlite", timeout=60)) as cache:
-            cache.execute(_CREATE)
-            found = {}
-            for question, key in keys.items():
-                row = cache.execute(_SELECT, [key]).fetchone()
-                if row:
-                    found[question] = Rewrites(*json.loads(row[0]))
-
-            new = [question for question in keys if question not in found]
-            new.sort(key=len)
-            starts = range(0, len(new), _SAVE_EVERY)
-            for start in progress(starts, len(starts), "Paraphrasing", "batch"):
-                batch = new[start : start + _SAVE_EVERY]
-                written = self._follow_prompts(batch, n)
-                with cache:  # one transaction
-                    for question, rewrites in zip(batch, written, strict=True):
-                        cache.execute(_INSERT, [keys[question], json.dumps(rewrites)])
-                        found[question] = rewrites
-        return found
+        return cached(partial(self._follow_prompts, n=n), questions, settings)
 
     def _follow_prompts(self, questions: list[str], n: int) -> list[Rewrites]:
         """Give each prompt the best output of the one before. The last writes `n`."""

@@ -9,9 +9,15 @@ import transformers
 
 from postabs.data.shipped import SIMILARITY_MODEL
 from postabs.data.text import NORMALISERS
+from postabs.errors import InputError
 from postabs.models.checkpoints import Checkpoint
+from postabs.models.generative.local import config_of, is_generative
 from postabs.models.hardware import best_device, for_inference
-from postabs.models.rewriter import Rewriter, Rewrites
+from postabs.models.paraphrasing.cache import Rewrites
+from postabs.models.paraphrasing.causal import CausalRewriter
+from postabs.models.paraphrasing.seq2seq import Seq2SeqRewriter
+from postabs.models.paraphrasing.served import ServedRewriter
+from postabs.models.reader_kinds import is_server
 
 # Which paraphrases are kept sets an ensemble's scores, and saved systems rely on those.
 _normalise = NORMALISERS["strict-1"]
@@ -36,12 +42,27 @@ def _facts(text: str) -> tuple[list[str], bool, set[str]]:
     return numbers, is_negated, asks_for
 
 
+Rewriter = CausalRewriter | Seq2SeqRewriter | ServedRewriter
+
+
+def _rewriter(name: str, precision: str, device: torch.device) -> Rewriter:
+    if is_server(name):
+        return ServedRewriter(name)
+    checkpoint = Checkpoint(name)
+    config = None if checkpoint.manifest else config_of(checkpoint)
+    if config and config.is_encoder_decoder:
+        return Seq2SeqRewriter(checkpoint, precision, device)
+    if config and is_generative(config):
+        return CausalRewriter(checkpoint, precision, device)
+    raise InputError(f"{name}: does not write text, so it cannot paraphrase")
+
+
 class Paraphraser:
     """Writes rewrites of questions, and keeps those that mean the same.
 
     Args:
-        model: A sequence-to-sequence checkpoint, or a function from a question to
-            its rewrites.
+        model: A causal or sequence-to-sequence checkpoint, `openai:MODEL`, or a
+            function from a question to its rewrites.
         precision: "fp32" or "bf16", for the checkpoint.
         device: A torch device. By default, the best that the machine has.
     """
@@ -57,7 +78,7 @@ class Paraphraser:
         if callable(model):
             self.source = model
         else:
-            self.source = Rewriter(model, precision, self.device)
+            self.source = _rewriter(model, precision, self.device)
         similarity = Checkpoint(SIMILARITY_MODEL)
         self._tokenizer = similarity.tokenizer()
         embedder, _ = similarity.load(transformers.AutoModel)
@@ -69,24 +90,27 @@ class Paraphraser:
         """Each question, followed by up to `n` paraphrases of it.
 
         Returns:
-            The columns `id`, `paraphrase`, `similarity` (a cosine with the question)
-            and `work`. The question's own row carries the work of writing them all.
+            The columns `id`, `paraphrase`, `similarity` (a cosine with the question),
+            `work`, and for a server `cost`. The question's own row carries the price
+            of writing them all.
         """
         texts = questions["question"].tolist()
         rewrites = self._rewrite(texts, n)
         rows = []
         for question_id, question in zip(questions["id"], texts, strict=True):
-            written, work = rewrites[question]
-            rows.append((question_id, question, 1.0, work))
+            written, work, cost = rewrites[question]
+            rows.append((question_id, question, 1.0, work, cost))
             kept = self._keep(question, written, min_similarity)
             for text, similarity in kept[:n]:
-                rows.append((question_id, text, similarity, 0.0))
-        return pd.DataFrame(rows, columns=["id", "paraphrase", "similarity", "work"])
+                rows.append((question_id, text, similarity, 0.0, None))
+        columns = ["id", "paraphrase", "similarity", "work", "cost"]
+        table = pd.DataFrame(rows, columns=columns).astype({"cost": float})
+        return table if table["cost"].notna().any() else table.drop(columns="cost")
 
     def _rewrite(self, texts: list[str], n: int) -> dict[str, Rewrites]:
         if isinstance(self.source, Rewriter):
             return self.source.rewrite(texts, n)
-        return {text: Rewrites(list(self.source(text)), 0.0) for text in set(texts)}
+        return {text: Rewrites(list(self.source(text))) for text in set(texts)}
 
     def _keep(
         self, question: str, written: list[str], min_similarity: float

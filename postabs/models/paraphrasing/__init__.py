@@ -1,0 +1,1 @@
+"""Asking a question in other words: three kinds of writer, and one filter."""
