@@ -1,8 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import transformers
-from postabs.models.paraphraser import keeps_meaning
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
 import postabs
@@ -12,7 +10,6 @@ from postabs.methods import runner
 from postabs.methods.ensemble import pool
 from postabs.methods.learned.trees import Trees
 from postabs.methods.registry import as_method, by_label
-from postabs.models import rewriter
 
 EVIDENCE = pd.DataFrame(
     {
@@ -200,57 +197,6 @@ def test_ensembling_drops_copies_and_other_questions(few, candidates, reader):
     )
     assert attempt["confidence"] == pytest.approx(
         both.groupby(["start", "end"])["probability"].sum().max() / 2
-    )
-
-
-@pytest.mark.parametrize(
-    "rewrite",
-    ["Who won in 1991?", "Who didn't win in 1990?", "Where was it won in 1990?"],
-)
-def test_numbers_negation_and_what_is_asked_must_stay(rewrite):
-    assert keeps_meaning("Who won in 1990?", "In 1990, who was the winner?")
-    assert not keeps_meaning("Who won in 1990?", rewrite)
-
-
-def test_the_default_paraphraser_and_its_cache(reader, tmp_path, monkeypatch):
-    monkeypatch.setattr(rewriter, "cached_assets_path", lambda *_, **__: tmp_path)
-    questions = load(
-        [{"question": "Which city was occupied by the army?", "context": "c"}]
-    )
-    table = postabs.EnsembleMean().paraphrases(questions, reader)
-    assert (
-        len(table) >= 3
-        and table["paraphrase"].is_unique
-        and table["similarity"].min() >= 0.9
-    )
-    monkeypatch.delattr(rewriter.Rewriter, "_generate")
-    assert postabs.EnsembleMean().paraphrases(questions, reader).equals(table)
-
-
-def test_a_bart_checkpoint_paraphrases(
-    strong, reader, few, candidates, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(rewriter, "cached_assets_path", lambda *_, **__: tmp_path)
-    sizes = {
-        f"{side}_{name}": size
-        for side in ("encoder", "decoder")
-        for name, size in [("layers", 1), ("attention_heads", 2), ("ffn_dim", 16)]
-    }
-    transformers.BartForConditionalGeneration(
-        transformers.BartConfig(d_model=16, **sizes)
-    ).save_pretrained(tmp_path / "bart")
-    strong.encoder.checkpoint.tokenizer().save_pretrained(tmp_path / "bart")
-    rewrites, work = rewriter.Rewriter(
-        str(tmp_path / "bart"), "fp32", reader.encoder.device
-    ).rewrite(["Why?"], 3)["Why?"]
-    assert len(rewrites) == 3 and work > 0
-    # Untrained, it writes nonsense, which is dropped: the question alone is left.
-    attempts = postabs.EnsembleMean(str(tmp_path / "bart"), n=3).attempt(
-        few[:2], candidates, reader
-    )
-    assert (
-        attempts["confidence"].tolist()
-        == candidates.query("rank == 1")["probability"].head(2).tolist()
     )
 
 

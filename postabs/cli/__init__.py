@@ -3,7 +3,6 @@
 Commands import what they need when they run, so that `--help` is instant.
 """
 
-import atexit
 import gc
 import io
 import os
@@ -14,7 +13,18 @@ from typing import Any, NoReturn
 
 import typer
 
-from postabs.cli import audit, compare, evaluate, fit, read, run, sheets, study, train
+from postabs.cli import (
+    audit,
+    compare,
+    convert,
+    evaluate,
+    fit,
+    read,
+    run,
+    sheets,
+    study,
+    train,
+)
 from postabs.errors import CannotCertify, InputError, with_flags
 
 _INTERRUPTED = 130  # typer's exit status for Ctrl-C
@@ -33,6 +43,7 @@ for command in (
     evaluate.evaluate,
     compare.compare,
     train.train,
+    convert.convert,
     study.study,
     fit.fit,
     sheets.answer,
@@ -72,10 +83,8 @@ def _prepare_process() -> None:
     # For `module:Class`. It goes last, so that it hides nothing that is installed.
     sys.path.append(str(Path.cwd()))
     os.environ.setdefault("MPLBACKEND", "agg")
-    # Searching torch's and transformers' objects for cycles, as they load and at exit,
-    # takes over a second.
+    # Searching torch's and transformers' objects for cycles as they load is slow.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     warnings.formatwarning = _format_warning
 
 

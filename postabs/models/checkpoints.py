@@ -48,7 +48,8 @@ def loading(name: str) -> Iterator[None]:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"{name}: cannot load this model; check the name, the network, and that "
-            f"it has safetensors weights and tokenizer files ({cause})"
+            "it has safetensors weights and tokenizer files. `postabs convert` makes "
+            f"those from .bin and SentencePiece files ({cause})"
         ) from None
     finally:
         transformers.logging.set_verbosity(verbosity)
