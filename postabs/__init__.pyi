@@ -14,6 +14,7 @@ from .display.rounding import rounded as rounded
 from .errors import CannotCertify as CannotCertify
 from .errors import InputError as InputError
 from .evaluation.certificate import Certificate as Certificate
+from .evaluation.formatting import formatted as formatted
 from .evaluation.matching import grade as grade
 from .evaluation.metrics import METRICS as METRICS
 from .evaluation.metrics import Measured as Measured
@@ -57,5 +58,6 @@ from .models.saved import SavedReader as SavedReader
 from .models.training.train_reader import reader_examples as reader_examples
 from .models.training.train_reader import train_reader as train_reader
 from .models.training.train_retop import train_retop as train_retop
+from .plots.latex import to_latex as to_latex
 
 __version__: str

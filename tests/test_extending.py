@@ -91,7 +91,7 @@ def test_a_subclass_shares_evidence_only_if_it_scores_alike(scored):
 
     result = scored.result(Louder(), "retop")
     assert np.allclose(result["louder"].confidence ** 2, result["retop"].confidence)
-    assert not scored.serves(Other())
+    assert (scored.evidence_for(Other())["auxiliary"] == 0.5).all()
 
 
 def test_a_run_without_text_keeps_nothing_that_a_method_copied(tmp_path):

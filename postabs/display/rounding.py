@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from postabs.evaluation.formatting import as_text
+
 
 def rounded(table: pd.DataFrame, digits: int = 1) -> pd.DataFrame:
     """A table to look at: few digits, and a dash where there is no number.
@@ -16,12 +18,4 @@ def rounded(table: pd.DataFrame, digits: int = 1) -> pd.DataFrame:
     Example:
         >>> postabs.rounded(result.improvement("retop", [0.5, 1]), digits=2)
     """
-
-    def text(value: object) -> str:
-        if pd.isna(value):
-            return "–"
-        if isinstance(value, float):
-            return f"{value:z.{digits}f}"  # z: never "-0.0"
-        return str(value)
-
-    return table.astype(object).map(text)
+    return table.astype(object).map(as_text, digits=digits)

@@ -80,6 +80,11 @@ class Bundles:
         """How often a resample holds each bundle."""
         return np.bincount(drawn, minlength=len(self.numbers)).astype(float)
 
+    def rows(self, drawn: np.ndarray) -> np.ndarray:
+        """The positions of a resample's questions, each as often as it was drawn."""
+        times = self.times(drawn).astype(int)[self.of_question]
+        return np.repeat(np.arange(len(times)), times)
+
 
 class DrawnSweep:
     """`sweep` on any resample, summed over the stages."""

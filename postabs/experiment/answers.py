@@ -11,8 +11,11 @@ from postabs.data.text import NOTHING_KEY
 from postabs.errors import InputError
 from postabs.evaluation.selective import Stage
 from postabs.experiment.prices import paid_in
+from postabs.experiment.recipes import Recipe, label_among
+from postabs.methods.base import Method
 from postabs.models.candidates import check_numbers
 
+Named = Method | str  # a method, or the name of one or of a sequence
 READER = "reader"  # the first stage, and the baseline
 _MAXPROB = "maxprob"  # the paper calls that stage by its confidence
 
@@ -63,6 +66,7 @@ class Answers:
         self.human: set[str] = set()
         self.gaps: dict[str, int] = {}
         self.notes: list[str] = []
+        self.recipes: dict[str, Recipe] = {}
         top = candidates[candidates["rank"] == 1]
         self._add(READER, top.assign(confidence=top["probability"]))
         if attempts is not None:
@@ -83,22 +87,19 @@ class Answers:
             self.human.add(name)
         self.answers[name] = _aligned(rows, self.questions.index)
 
-    def _name(self, method: str | None) -> str:
-        """`None` is the first method."""
+    def _name(self, method: Named | None) -> str:
+        """The name that an argument stands for. `None` is the first method."""
         if method is None:
             return self.methods[0] if self.methods else READER
         if not isinstance(method, str):
-            raise InputError(
-                f"a result knows its methods by name: {', '.join(self.answers)}; to "
-                "try other settings, give the method to `Run.result`"
-            )
+            return label_among(method, self.answers, self.recipes)
         return stage_name(method)
 
-    def __getitem__(self, method: str | None) -> pd.DataFrame:
+    def __getitem__(self, method: Named | None) -> pd.DataFrame:
         """One stage's answer to every question.
 
         Args:
-            method: A method's name, "reader", or None for the first method.
+            method: A method or its name, "reader", or None for the first method.
 
         Returns:
             By id: `confidence`, `correct`, `f1` (0 to 1), `answer_key`, `work`
@@ -111,15 +112,15 @@ class Answers:
             raise InputError(f"no method '{name}' here: there are {there}")
         return self.answers[name]
 
-    def _sequence(self, method: str | None, first: str | None) -> list[str]:
+    def _sequence(self, method: Named | None, first: Named | None) -> list[str]:
         """The names of `first`, and then of each stage of `method`."""
         name = self._name(method)
         names = [name] if name in self.answers else name.split("+")
         if first:
-            names.insert(0, first)
+            names.insert(0, self._name(first))
         return list(dict.fromkeys(map(stage_name, names)))
 
-    def _shown(self, method: str | None, first: str | None = None) -> list[str]:
+    def _shown(self, method: Named | None, first: Named | None = None) -> list[str]:
         """A plain name is that method alone, and a sequence begins with the reader."""
         if first is None and self._name(method) not in self.answers:
             first = READER
@@ -130,7 +131,7 @@ class Answers:
         return Stage(table["confidence"].to_numpy(), table["correct"].to_numpy())
 
     def stages(
-        self, method: str | None = None, first: str | None = READER
+        self, method: Named | None = None, first: Named | None = READER
     ) -> list[Stage]:
         """A sequence as arrays, for measures of your own.
 
@@ -143,7 +144,7 @@ class Answers:
         """
         return [self._stage(name) for name in self._sequence(method, first)]
 
-    def label(self, method: str | None = READER, first: str | None = None) -> str:
+    def label(self, method: Named | None = READER, first: Named | None = None) -> str:
         """What `curve` shows for these arguments, in words for a legend.
 
         Args:
@@ -169,17 +170,24 @@ class Answers:
         part.answers = {name: table.iloc[rows] for name, table in self.answers.items()}
         return part
 
-    def extra_passes(self, name: str) -> np.ndarray:
+    def _only(self, names: list[str]) -> Self:
+        """The same result with only these stages, whose subsets are quicker to make."""
+        part = copy(self)
+        part.questions = self.questions[["group"]]
+        part.answers = {name: self[name] for name in names}
+        return part
+
+    def extra_passes(self, name: Named) -> np.ndarray:
         """What a stage costs beyond the reader.
 
         Args:
-            name: A method's, or "reader".
+            name: A method or its name, or "reader".
 
         Returns:
             Each question's part in that cost, where reading them all once is 1. It is
             NaN if the stage and the reader are paid for in different units.
         """
-        if name == READER:
+        if self._name(name) == READER:
             return np.zeros(len(self.questions))
         unit = paid_in(self[READER])
         if not unit or paid_in(self[name]) not in (unit, []):

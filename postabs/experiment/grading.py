@@ -12,6 +12,11 @@ from postabs.methods.runner import GRADES, SPAN, conclude
 _ANSWER = [*SPAN, "answer_key"]  # what tells one answer from another
 
 
+def _is_only_named(match: Match) -> bool:
+    """Whether the rule is a function of which a stored run has kept only the name."""
+    return isinstance(match, str) and match.startswith("function ")
+
+
 def graded_candidates(
     questions: pd.DataFrame, candidates: pd.DataFrame, match: Match
 ) -> pd.DataFrame:
@@ -36,7 +41,9 @@ def graded_evidence(
     """A method's evidence, with the grades of any answers in it that cost nothing."""
     if match == JUDGE and "correct" in evidence:
         return evidence.assign(f1=float("nan"))
-    if match == JUDGE or callable(match) or "text" not in evidence:
+    if match == JUDGE or callable(match) or _is_only_named(match):
+        return evidence
+    if "text" not in evidence or "answers" not in questions:
         return evidence
     return grade(questions, evidence, match)
 
@@ -67,7 +74,7 @@ def graded_attempts(
                 f"{name_of(method)}: in a run without text, choose must return rows "
                 "of its evidence"
             )
-        if isinstance(match, str) and match.startswith("function "):
+        if _is_only_named(match):
             raise InputError(
                 f"{name_of(method)}: chooses answers that the {match} never saw; set "
                 "the run's `match` to that function"

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 
 from postabs.errors import InputError
+from postabs.experiment.answers import Named
 from postabs.experiment.record import Run
 
 
 def find_set(
     runs: Mapping[str, Run],
     name: str | None = None,
-    *methods: str,
+    *methods: Named,
     unanswerable: bool = False,
 ) -> str:
     """Look a data set up, and check that its run holds what an analysis needs.
@@ -17,7 +18,8 @@ def find_set(
     Args:
         runs: By name, as `load_runs` returns them.
         name: The set's name, in any case; by default the first set that will do.
-        methods: The names of methods that must have been run on it.
+        methods: Names of methods that must have been run on it, or methods that it
+            must serve.
         unanswerable: Whether some of its questions must have no answer.
 
     Returns:
@@ -31,8 +33,9 @@ def find_set(
         >>> postabs.find_set(postabs.load_runs(), "squad", "retop")
         'SQuAD'
     """
-    if len(set(methods)) < len(methods):
-        raise InputError(f"name each method once, not {', '.join(methods)}")
+    names = [method for method in methods if isinstance(method, str)]
+    if len(set(names)) < len(names):
+        raise InputError(f"name each method once, not {', '.join(names)}")
     lacks = {key: _lack(run, methods, unanswerable) for key, run in runs.items()}
     suitable = [key for key in runs if not lacks[key]]
     if name is None and suitable:
@@ -55,12 +58,17 @@ def _key(runs: Mapping[str, Run], name: str) -> str:
     return alike[0]
 
 
-def _lack(run: Run, methods: tuple[str, ...], unanswerable: bool) -> str:
+def _lack(run: Run, methods: tuple[Named, ...], unanswerable: bool) -> str:
     """What keeps a run from the analysis, in words; empty if nothing does."""
-    missing = [str(method) for method in methods if method not in run.methods]
+    names = [method for method in methods if isinstance(method, str)]
+    missing = [name for name in names if name not in run.methods]
     if missing:
         held = ", ".join(run.methods) or "no method"
         return f"was not run with {', '.join(missing)} (it has {held})"
+    for method in methods:
+        reason = run.lack(method)
+        if reason:
+            return f"cannot serve a method ({reason})"
     if unanswerable and run.questions["answerable"].all():
         return "has no unanswerable questions"
     return ""

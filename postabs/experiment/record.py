@@ -1,8 +1,9 @@
 """`Run`: the record of one reader and some methods on one set, to analyse at will."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -11,10 +12,13 @@ from postabs.data.shipped import RECORDED
 from postabs.errors import InputError
 from postabs.evaluation.matching import Match
 from postabs.experiment.about import About
-from postabs.experiment.answers import READER, stage_name
-from postabs.experiment.grading import graded_attempts
+from postabs.experiment.answers import READER, Named, stage_name
+from postabs.experiment.grading import graded_attempts, graded_evidence
+from postabs.experiment.recipes import Recipe
+from postabs.experiment.rescoring import has_own_score, score_again
 from postabs.experiment.result import Result
 from postabs.experiment.run_folder import EVIDENCE, read_run, write_run
+from postabs.experiment.with_text import answers_with_text, questions_with_text
 from postabs.io.storage import MANIFEST, read_manifest
 from postabs.methods.base import Method
 from postabs.methods.naming import CANDIDATES, evidence_name, name_of
@@ -66,12 +70,45 @@ class Run:
         """Whether it holds the questions, passages and answers, or only numbers."""
         return "context" in self.questions
 
-    def result(self, *methods: Method | str) -> Result:
+    def with_text(self, source: Any = None) -> "Run":
+        """Attach the text to a run that was saved without it, as the study's are.
+
+        Args:
+            source: Its data, as `load` takes it; by default the public set of its name.
+                It may hold more questions than the run does.
+
+        Returns:
+            A new `Run` with the same scores, and with the questions, passages, gold
+            answers and each answer's `text`. A run that has them returns itself.
+
+        Raises:
+            InputError: The data differs from the run's, or some answers are not in
+                their passages, as a language model's may not be.
+
+        Example:
+            >>> run = postabs.load_runs()["SQuAD"].with_text()
+        """
+        if self.has_text:
+            return self
+        questions = questions_with_text(self.questions, self.about.data, source)
+        evidence = {}
+        for name, table in self.evidence.items():
+            evidence[name] = answers_with_text(table, questions)
+        return replace(
+            self,
+            questions=questions,
+            candidates=answers_with_text(self.candidates, questions),
+            evidence=evidence,
+            attempts=answers_with_text(self.attempts, questions),
+        )
+
+    def result(self, *methods: Named) -> Result:
         """Compare methods, on the questions that all of them scored. No model runs.
 
         Args:
-            methods: Stored methods by name, or any that the stored evidence serves,
-                such as `REToP(alpha=0.4)`. By default, those that cover the whole run.
+            methods: Stored methods by name; any that the stored evidence serves, such
+                as `REToP(alpha=0.4)`; or your own, if its `score` needs no reader. By
+                default, those that cover the whole run.
 
         Returns:
             A `Result`. A method that is given both by name and anew is there twice,
@@ -90,9 +127,14 @@ class Run:
                 fresh.append(method)
 
         tables = [self.attempts[self.attempts["method"] == name] for name in stored]
+        recipes = {}
+        for name in stored:
+            facts = self.about.methods[name]
+            recipes[name] = Recipe(facts.method, facts.settings)
         for label, method in by_label(fresh).items():
             shown = f"{label} (new)" if label in stored else label
             tables.append(self.choose(method).assign(method=shown))
+            recipes[shown] = Recipe.of(method)
 
         questions = self.questions
         for table in tables:
@@ -100,74 +142,100 @@ class Run:
         attempts = pd.concat(tables) if tables else None
         result = Result(questions, self.candidates, attempts, self.about.match)
         result.gaps = self.about.gaps
+        result.recipes = recipes
         return result
 
-    def choose(self, method: Method) -> pd.DataFrame:
-        """Let a method choose from the stored evidence. No model runs.
+    def choose(self, method: Named) -> pd.DataFrame:
+        """Let a method choose from its evidence. The reader does not run.
 
         Args:
-            method: One that was run, with any cheap settings; or one with no `score`.
+            method: One that was run, with any cheap settings; or one of your own, if
+                its `score` needs no reader.
 
         Returns:
             Its `attempts`, with `correct` and `f1`, on the questions that were scored.
         """
-        name = self._evidence_name(method)
-        sharing = [
-            label
-            for label, facts in self.about.methods.items()
-            if facts.evidence == name
-        ]
-        return graded_attempts(
-            method,
-            self.scored_by(*sharing),
-            self.candidates,
-            self.evidence_for(method),
-            self.match or self.about.match,
-        )
+        method = as_method(method)
+        match = self.match or self.about.match
+        evidence = self.evidence_for(method)
+        if self._stored_evidence(method) is None:
+            evidence = graded_evidence(self.questions, evidence, match)
+        questions = self.scored_by(method)
+        return graded_attempts(method, questions, self.candidates, evidence, match)
 
-    def evidence_for(self, method: Method) -> pd.DataFrame:
-        """Look up what a method's `score` returned.
+    def evidence_for(self, method: Named) -> pd.DataFrame:
+        """Look up what a method's `score` returned, or run a `score` of your own.
 
         Args:
             method: Such as `REToP()`.
 
         Returns:
             Its evidence; the top ten candidates if it has no `score` of its own.
+
+        Raises:
+            InputError: The method needs a model or text that the run does not hold.
         """
-        name = self._evidence_name(method)
+        method = as_method(method)
+        name = self._stored_evidence(method)
+        if name is None:
+            reader = self.about.reader
+            return score_again(method, self.questions, self.candidates, reader)
         if name == CANDIDATES:
             return blind(self.questions, self.candidates)[1]
         return self.evidence[name]
 
-    def serves(self, method: Method | str) -> bool:
+    def serves(self, method: Named) -> bool:
         """Check whether `result` can take a method.
 
         Args:
-            method: A name or a method.
+            method: A name or a method. A `score` of your own is tried out.
 
         Returns:
-            True if it was run, or if the stored evidence is all that it needs.
+            True if it was run, or if the run holds all that it needs.
         """
-        if method in self.methods:
-            return True
-        try:
-            self._evidence_name(as_method(method))
-        except InputError:
-            return False
-        return True
+        return not self.lack(method)
 
-    def scored_by(self, *labels: str) -> pd.DataFrame:
+    def lack(self, method: Named) -> str:
+        """Say why `result` cannot take a method.
+
+        Args:
+            method: As in `serves`.
+
+        Returns:
+            The reason, in one line; or "" if the run serves the method.
+        """
+        if self.knows(method):
+            return ""
+        try:
+            if self._stored_evidence(as_method(method)) is None:
+                self.evidence_for(method)
+        except InputError as error:
+            return str(error)
+        return ""
+
+    def knows(self, method: Named) -> bool:
+        """Check whether the run has answers under a name.
+
+        Args:
+            method: A name. Anything else is not known.
+
+        Returns:
+            True for "reader", and for each of `methods`.
+        """
+        return isinstance(method, str) and stage_name(method) in (READER, *self.methods)
+
+    def scored_by(self, *labels: Named) -> pd.DataFrame:
         """Find the questions that some methods scored, as a slow one may have a sample.
 
         Args:
-            labels: Names from `methods`.
+            labels: Names from `methods`, or methods that the run serves.
 
         Returns:
             The rows of `questions` that all of them scored.
         """
         questions = self.questions
-        for label in labels:
-            if label not in self._whole_methods():
+        for method in labels:
+            for label in self._sampled_labels(method):
                 ids = self.attempts["id"][self.attempts["method"] == label]
                 questions = questions[is_among(questions["id"], ids)]
         return questions
@@ -225,10 +293,22 @@ class Run:
             if facts.questions == len(self.questions)
         ]
 
-    def _evidence_name(self, method: Method) -> str:
+    def _sampled_labels(self, method: Named) -> list[str]:
+        """The stored methods that had only a sample, and so confine this one to it."""
+        sampled = [name for name in self.methods if name not in self._whole_methods()]
+        if self.knows(method):
+            return [name for name in sampled if name == method]
+        evidence = self._stored_evidence(as_method(method))
+        facts = self.about.methods
+        return [name for name in sampled if facts[name].evidence == evidence]
+
+    def _stored_evidence(self, method: Method) -> str | None:
+        """The name of its evidence here; None if a user's `score` has yet to run."""
         wanted = evidence_name(method)
         if wanted == CANDIDATES or wanted in self.evidence:
             return wanted
+        if has_own_score(method):
+            return None
         # If one model scored this run, it stands in for the default model.
         variants = [name for name in self.evidence if name.rpartition("-")[0] == wanted]
         if len(variants) != 1:

@@ -1,14 +1,15 @@
 """`evaluate`, and the `Result` that it returns: every measure of a set of answers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from postabs.data.ids import is_among
-from postabs.errors import InputError
-from postabs.evaluation import analyses
+from postabs.errors import InputError, argument
+from postabs.evaluation import analyses, calibration
 from postabs.evaluation.certificate import Certificate
 from postabs.evaluation.intervals import Bundles, DrawnGains, bootstrap
 from postabs.evaluation.matching import (
@@ -19,7 +20,14 @@ from postabs.evaluation.matching import (
     rule_for,
     rule_name,
 )
-from postabs.evaluation.metrics import SHOWS, Measured, measure_all
+from postabs.evaluation.metrics import (
+    SHOWS,
+    TOTAL,
+    Measured,
+    interval_columns,
+    measure,
+    metric_names,
+)
 from postabs.evaluation.selective import (
     ABSTAINED,
     THRESHOLDS,
@@ -28,7 +36,7 @@ from postabs.evaluation.selective import (
     answering_stage,
     total_improvement,
 )
-from postabs.experiment.answers import READER, Answers, stage_name
+from postabs.experiment.answers import READER, Answers, Named
 from postabs.experiment.promise import certify_stages
 from postabs.models.candidates import as_candidates, check_probabilities
 
@@ -37,6 +45,7 @@ if TYPE_CHECKING:
 
 PAPER_THRESHOLDS = (0.2, 0.32, 0.36, 0.48, 0.54, 0.6, 0.68)
 Thresholds = Sequence[float] | np.ndarray
+Metrics = Iterable[str] | str | None
 
 
 class Result(Answers):
@@ -49,6 +58,7 @@ class Result(Answers):
     - A plain name, "retop", is that method alone.
     - A name with a plus, "reader+retop" or "reranker+cascade", is a sequence. It begins
       with the reader, and each stage sees only what is still abstained.
+    - A method object stands for the name of the attempts that it made.
 
     A gain (`total`, `improvement`, `table`) is what a method adds after the reader.
     Coverage, risk and accuracy are percentages.
@@ -65,13 +75,14 @@ class Result(Answers):
         human: Those that need a person, and so compare only with each other.
         gaps: For each stage whose model lacks rows in a log, how many it lacks.
         notes: Sentences that any certificate from these answers must carry.
+        recipes: By name, each method's class and settings, where they are known.
     """
 
     def __repr__(self) -> str:
         methods = ", ".join(self.methods)
         return f"Result({len(self.questions)} questions, methods: {methods})"
 
-    def total(self, method: str | None = None, first: str = READER) -> float:
+    def total(self, method: Named | None = None, first: Named = READER) -> float:
         """The paper's headline measure: the total improvement.
 
         At each of the thresholds 0, 0.02, ..., 1, the method answers some abstained
@@ -94,39 +105,78 @@ class Result(Answers):
 
     def interval(
         self,
-        method: str,
-        minus: str | None = None,
-        first: str = READER,
+        method: Named,
+        minus: Named | None = None,
+        first: Named = READER,
         resamples: int = 1000,
         seed: int = 0,
+        metric: str = TOTAL,
     ) -> tuple[float, float]:
-        """The 95% bootstrap interval of a total improvement, or of a lead in it.
+        """The 95% bootstrap interval of a metric, or of a lead in it.
 
         Whole groups of questions are resampled, as they succeed and fail together.
 
         Args:
             method: A method or a sequence.
-            minus: Another, whose total on the same resample is subtracted.
+            minus: Another, whose value on the same resample is subtracted.
             first: The stage before either.
             resamples: How many are drawn.
             seed: For drawing them.
+            metric: A key of `METRICS`; by default the total improvement.
 
         Returns:
-            The low and the high end, in percentage points. A lead whose interval holds
-            0 may be noise.
+            The low and the high end, in the metric's units. A lead whose interval holds
+            0 may be noise. Both are NaN with fewer than five groups, or if the metric
+            has no value on some resample.
+
+        Example:
+            >>> result.interval("retop", minus="reader", metric="auroc")
         """
-        sequences = [self.stages(method, first)]
+        names = metric_names([metric])
+        low, high = self._ends(method, minus, first, names, resamples, seed)
+        return float(low[0]), float(high[0])
+
+    def _ends(
+        self,
+        method: Named,
+        minus: Named | None,
+        first: Named,
+        metrics: list[str],
+        resamples: int = 1000,
+        seed: int = 0,
+    ) -> np.ndarray:
+        """The intervals' two ends: 2 x metrics. One set of resamples serves all."""
+        if resamples < 1:
+            raise InputError(f"{argument('resamples')} must be at least 1")
+        names = [self._name(method)]
         if minus:
-            sequences.append(self.stages(minus, first))
+            names.append(self._name(minus))
         bundles = Bundles(self.questions["group"])
-        gains = DrawnGains(bundles, self._stage(READER), sequences)
+        on_resample = self._resampler(names, self._name(first), metrics, bundles)
 
-        def statistic(drawn: np.ndarray) -> float:
-            totals = gains.points(bundles.times(drawn)).sum(axis=1)
-            return totals[0] - totals[1] if minus else totals[0]
+        def statistic(drawn: np.ndarray) -> np.ndarray:
+            values = on_resample(drawn)  # names x metrics
+            return values[0] - values[1] if minus else values[0]
 
-        low, high = bootstrap(statistic, bundles.numbers, resamples, seed)
-        return float(low), float(high)
+        return bootstrap(statistic, bundles.numbers, resamples, seed)
+
+    def _resampler(
+        self, names: list[str], first: str, metrics: list[str], bundles: Bundles
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from the bundles drawn to their values: names x metrics."""
+        if metrics == [TOTAL]:  # it follows from counts, which is many times faster
+            sequences = [self.stages(name, first) for name in names]
+            gains = DrawnGains(bundles, self._stage(READER), sequences)
+            return lambda drawn: gains.points(bundles.times(drawn)).sum(1)[:, None]
+
+        needed = [stage for name in names for stage in self._sequence(name, first)]
+        lean = self._only([READER, *needed])
+
+        def on_resample(drawn: np.ndarray) -> np.ndarray:
+            part = lean.subset(bundles.rows(drawn))
+            return np.array([part._values(name, first, metrics) for name in names])
+
+        return on_resample
 
     @property
     def accuracy_column(self) -> str:
@@ -135,16 +185,19 @@ class Result(Answers):
 
     def summary(
         self,
-        methods: Iterable[str] | None = None,
+        methods: Iterable[Named] | Named | None = None,
         intervals: bool = False,
-        first: str = READER,
+        first: Named = READER,
+        metrics: Metrics = None,
     ) -> pd.DataFrame:
-        """Every metric in `METRICS`, for each method. `readable` shortens it.
+        """The metrics of each method. `readable` and `formatted` shorten the table.
 
         Args:
             methods: Methods or sequences; by default the reader and every method.
-            intervals: Whether to add the total's 95% interval.
+            intervals: Whether to add 95% intervals: of each metric that `metrics`
+                names, as `NAME_low` and `NAME_high`; by default of the total alone.
             first: The stage that goes before each.
+            metrics: Keys of `METRICS`, or "all", in place of the usual columns.
 
         Returns:
             A row for each method, with these columns.
@@ -159,41 +212,134 @@ class Result(Answers):
             - `cost`: extra reader passes, if every stage scores every question.
             - `shows`: whose curve the area and the coverages measure, such as
               "retop alone" or "reader+reranker+retop".
+
+            These come only through `metrics`. Each is from 0 to 1, and a sequence has
+            only `augrc`.
+
+            - `auroc`: the chance that a right answer is surer than a wrong one. It is
+              NaN if all are right or all are wrong.
+            - `e_aurc`: `aurc`, less that of a perfect ranking of the same answers.
+            - `augrc`: the mean over all coverages of the errors per question.
+            - `ece`: the mean gap between confidence and accuracy, in ten equal bins.
         """
         if methods is None:
             methods = self.answers
-        elif isinstance(methods, str):
+        elif isinstance(methods, str) or not isinstance(methods, Iterable):
             methods = [methods]
-        rows = {method: self._row(method, first) for method in methods}
-        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+        names = list(dict.fromkeys(map(self._as_given, methods)))
+        columns = metric_names(metrics)
+        values = [self._values(name, first, columns) for name in names]
+        table = self._metric_table(values, names, columns)
         if intervals:
-            ends = np.array([self.interval(method, first=first) for method in rows])
-            table.insert(1, "low", ends[:, 0])
-            table.insert(2, "high", ends[:, 1])
-        return table.rename(columns={"accuracy": self.accuracy_column})
+            spanned = [TOTAL] if metrics is None else columns
+            ends = [self._ends(name, None, first, spanned) for name in names]
+            self._insert_intervals(table, spanned, np.array(ends))
+        table[SHOWS] = [self.label(name, self._before(name, first)) for name in names]
+        return table
 
-    def _row(self, method: str, first: str) -> dict[str, float | str]:
-        is_single = stage_name(method) in self.answers
-        before = None if is_single else first
+    def difference(
+        self,
+        method: Named,
+        minus: Named = READER,
+        metrics: Metrics = None,
+        first: Named = READER,
+    ) -> pd.DataFrame:
+        """One method's metrics less another's, each with its paired 95% interval.
+
+        Both are measured on each resample, so the luck that they share cancels out.
+
+        Args:
+            method: A method or a sequence.
+            minus: The one to subtract.
+            metrics: Keys of `METRICS`, or "all"; by default those of `summary`.
+            first: The stage before either.
+
+        Returns:
+            One row, with the metrics and their intervals in `summary`'s columns. A
+            difference whose interval holds 0 may be noise.
+
+        Example:
+            >>> result.difference("retop", "merge", ["aurc", "auroc"])
+        """
+        columns = metric_names(metrics)
+        own = self._values(method, first, columns)
+        rivals = self._values(minus, first, columns)
+        name = f"{self._name(method)} - {self._name(minus)}"
+        table = self._metric_table([np.subtract(own, rivals)], [name], columns)
+        ends = self._ends(method, minus, first, columns)
+        self._insert_intervals(table, columns, np.array([ends]))
+        return table
+
+    def _as_given(self, method: Named) -> str:
+        """A row's heading: a name as it was spelt, or a method's name."""
+        return method if isinstance(method, str) else self._name(method)
+
+    def _before(self, method: Named, first: Named) -> Named | None:
+        """What precedes a row in its curve: nothing, if it is one method."""
+        return None if self._name(method) in self.answers else first
+
+    def _values(self, method: Named, first: Named, metrics: list[str]) -> list[float]:
+        """These metrics of one method or sequence."""
+        before = self._before(method, first)
         names = self._sequence(method, first)
         measured = Measured(
             reader=self._stage(READER),
             sequence=self.stages(method, first),
-            answers=self[method] if is_single else None,
+            answers=self[method] if before is None else None,
             curve=Curve.of(*self.stages(method, before)),
             cost=sum(self.extra_passes(name).sum() for name in names),
         )
-        values = measure_all(measured)
-        if self.match == JUDGE:
+        values = measure(measured, metrics)
+        if self.match == JUDGE and "f1" in values:
             values["f1"] = np.nan  # there are no gold answers to overlap with
-        return {**values, SHOWS: self.label(method, before)}
+        return list(values.values())
 
-    def by(self, column: str, methods: Iterable[str] | None = None) -> pd.DataFrame:
+    def _heading(self, metric: str) -> str:
+        return self.accuracy_column if metric == "accuracy" else metric
+
+    def _metric_table(
+        self, values: Sequence[ArrayLike], names: list[str], metrics: list[str]
+    ) -> pd.DataFrame:
+        headings = list(map(self._heading, metrics))
+        return pd.DataFrame(values, pd.Index(names, name="method"), headings)
+
+    def _insert_intervals(
+        self, table: pd.DataFrame, metrics: list[str], ends: np.ndarray
+    ) -> None:
+        """Put each interval beside its metric. `ends` is rows x 2 x metrics."""
+        for number, heading in enumerate(map(self._heading, metrics)):
+            low, high = interval_columns(heading)
+            place = list(table).index(heading)
+            table.insert(place + 1, low, ends[:, 0, number])
+            table.insert(place + 2, high, ends[:, 1, number])
+
+    def reliability(
+        self, method: Named | None = READER, bins: int = calibration.BINS
+    ) -> pd.DataFrame:
+        """Is a method right as often as it says? `plots.reliability` draws this.
+
+        Args:
+            method: A method, whose answers to all questions count.
+            bins: The number of equal ranges of confidence from 0 to 1.
+
+        Returns:
+            By range (above `from`, up to `to`): the number of `questions`, and their
+            mean `confidence` and `accuracy` in percent, which are NaN if it has none.
+        """
+        return calibration.reliability(self[method], bins)
+
+    def by(
+        self,
+        column: str,
+        methods: Iterable[Named] | Named | None = None,
+        metrics: Metrics = None,
+    ) -> pd.DataFrame:
         """Break the summary down, for example by topic.
 
         Args:
             column: A column of the questions.
             methods: As in `summary`.
+            metrics: As in `summary`.
 
         Returns:
             `summary`'s columns and the number of `questions`, by value and method.
@@ -205,12 +351,12 @@ class Result(Answers):
             )
         summaries = {}
         for value, rows in self.questions.groupby(column, dropna=False).indices.items():
-            summary = self.subset(rows).summary(methods)
+            summary = self.subset(rows).summary(methods, metrics=metrics)
             summaries[value] = summary.assign(questions=len(rows))
         return pd.concat(summaries, names=[column])
 
     def curve(
-        self, method: str | None = READER, first: str | None = None
+        self, method: Named | None = READER, first: Named | None = None
     ) -> pd.DataFrame:
         """Risk against coverage, at every distinct confidence.
 
@@ -232,7 +378,7 @@ class Result(Answers):
             }
         )
 
-    def plot(self, *methods: str, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, *methods: Named, ax: "Axes | None" = None) -> "Axes":
         """Draw risk against coverage, beside the reader's curve.
 
         Args:
@@ -256,9 +402,9 @@ class Result(Answers):
 
     def improvement(
         self,
-        method: str | None = None,
+        method: Named | None = None,
         thresholds: Thresholds = THRESHOLDS,
-        first: str = READER,
+        first: Named = READER,
         intervals: bool = False,
     ) -> pd.DataFrame:
         """What a method gains at each threshold (the paper's Figure 4).
@@ -300,7 +446,7 @@ class Result(Answers):
         return table
 
     def table(
-        self, method: str | None = None, thresholds: Thresholds = PAPER_THRESHOLDS
+        self, method: Named | None = None, thresholds: Thresholds = PAPER_THRESHOLDS
     ) -> pd.DataFrame:
         """Coverage and risk by threshold, laid out as the paper's Table 1.
 
@@ -329,7 +475,7 @@ class Result(Answers):
         return wide
 
     def by_stage(
-        self, method: str, thresholds: Thresholds = THRESHOLDS, first: str = READER
+        self, method: Named, thresholds: Thresholds = THRESHOLDS, first: Named = READER
     ) -> pd.DataFrame:
         """What each stage of a sequence answers, and what the sequence really costs.
 
@@ -366,7 +512,7 @@ class Result(Answers):
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("threshold")
 
     def rescued(
-        self, method: str | None = None, threshold: float = 0.5
+        self, method: Named | None = None, threshold: float = 0.5
     ) -> pd.DataFrame:
         """The questions that the reader abstains on and a method answers.
 
@@ -382,7 +528,7 @@ class Result(Answers):
         return both[analyses.rescued(self[READER], self[method], threshold)]
 
     def outcomes(
-        self, method: str | None = None, threshold: float = 0.5
+        self, method: Named | None = None, threshold: float = 0.5
     ) -> pd.DataFrame:
         """What abstaining and a second attempt do to the answers (Figure 1).
 
@@ -397,7 +543,7 @@ class Result(Answers):
         return analyses.outcomes(self[READER], self[method], threshold)
 
     def original_confidence(
-        self, method: str | None = None, threshold: float = 0.5, bins: int = 10
+        self, method: Named | None = None, threshold: float = 0.5, bins: int = 10
     ) -> pd.DataFrame:
         """Does a method rescue only near misses, or unsure questions too? (Figure 5)
 
@@ -413,7 +559,7 @@ class Result(Answers):
         return analyses.original_confidence(self[READER], self[method], threshold, bins)
 
     def changed_predictions(
-        self, method: str | None = None, threshold: float = 0.5
+        self, method: Named | None = None, threshold: float = 0.5
     ) -> pd.DataFrame:
         """When a method replaces the reader's answer, is it for the better? (Figure 6)
 
@@ -427,7 +573,7 @@ class Result(Answers):
         """
         return analyses.changed_predictions(self[READER], self[method], threshold)
 
-    def overlap(self, *methods: str, threshold: float = 0.5) -> pd.DataFrame:
+    def overlap(self, *methods: Named, threshold: float = 0.5) -> pd.DataFrame:
         """Do methods rescue the same questions? (Figure 7)
 
         Args:
@@ -438,11 +584,11 @@ class Result(Answers):
             A row for each region of a Venn diagram: under each method's name, whether
             it answers there; and the number of abstained `questions` in the region.
         """
-        tables = {name: self[name] for name in methods or self.methods}
+        tables = {self._as_given(each): self[each] for each in methods or self.methods}
         return analyses.overlap(self[READER], tables, threshold)
 
     def human_effort(
-        self, method: str = "hi", thresholds: Thresholds = (0, 0.2, 0.4, 0.6, 0.8)
+        self, method: Named = "hi", thresholds: Thresholds = (0, 0.2, 0.4, 0.6, 0.8)
     ) -> pd.DataFrame:
         """What a person's time buys (the paper's Table 3).
 
@@ -465,7 +611,7 @@ class Result(Answers):
         self,
         max_risk: float,
         level: float = 0.95,
-        stages: Sequence[str] | Mapping[str, str] | None = None,
+        stages: Sequence[Named] | Mapping[str, str] | None = None,
         independent: bool = False,
     ) -> Certificate:
         """Find the most lenient threshold whose risk these labels prove.
@@ -473,7 +619,7 @@ class Result(Answers):
         Args:
             max_risk: The largest share of answers that may be wrong, such as 0.1.
             level: How sure the promise must be.
-            stages: Names, in order; by default the reader and every method that needs
+            stages: Methods or names, in order; by default the reader and all that need
                 no person. A mapping gives each the name that the certificate shows.
             independent: Whether new questions will be on these same documents.
 
@@ -486,7 +632,7 @@ class Result(Answers):
         if not stages:
             stages = [name for name in self.answers if name not in self.human]
         if not isinstance(stages, Mapping):
-            stages = {name: stage_name(name) for name in stages}
+            stages = {self._as_given(stage): self._name(stage) for stage in stages}
         return certify_stages(self, stages, max_risk, level, independent)
 
 

@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from postabs.data.ids import is_among
 from postabs.data.log import log_of
 from postabs.data.questions import LOG, checksum, require_labels, sample
 from postabs.evaluation.matching import Match, check_match, rule_for, rule_name
@@ -186,7 +187,8 @@ def run_loaded(
         by_name = by_label(inputs.default_methods(model, DEFAULT_METHODS, passages))
     by_name = inputs.later_stages(model, by_name)
     inputs.check_stages(questions, model, by_name.values())
-    provenances = {label: provenance_of(method) for label, method in by_name.items()}
+    for method in by_name.values():
+        provenance_of(method)  # a model that is missing shows before the slow work
     questions, gaps = without_gaps(questions, model)
     if model.revision is None:
         cache = None  # we could not tell if a user's own reader had changed
@@ -198,15 +200,42 @@ def run_loaded(
     questions = questions.assign(answerable=gold_counts != 0)
     candidates = graded_candidates(questions, ungraded, match)
 
+    no_attempts = pd.DataFrame(columns=["id", "method"])
+    only_read = Run(questions, candidates, {}, no_attempts, about, match)
+    done = with_methods(only_read, by_name, model, samples, cache)
+    done.questions = questions.drop(columns=LOG, errors="ignore")
+    release_memory()
+    return done
+
+
+def with_methods(
+    earlier: Run,
+    by_name: Mapping[str, Method],
+    model: BaseReader,
+    samples: Mapping[str, int] | None = None,
+    cache: Path | None = None,
+) -> Run:
+    """A run that has text, with more methods. Evidence that it holds is used again."""
+    questions = earlier.questions
+    candidates = earlier.candidates
+    match = earlier.match or earlier.about.match
+    about = replace(earlier.about, methods=dict(earlier.about.methods))
+
     scores = {}
+    for label, facts in about.methods.items():
+        if facts.evidence in earlier.evidence:
+            held = earlier.evidence[facts.evidence]
+            covered = earlier.scored_by(label)
+            scores[facts.evidence] = _Scored(held, covered, facts.seconds)
     if naming.CANDIDATES in map(naming.evidence_name, by_name.values()):
         top_ten = blind(questions, candidates)[1]
         scores[naming.CANDIDATES] = _Scored(top_ten, questions, 0)
-    attempts = []
+    attempts = [earlier.attempts] if earlier.methods else []
     for label, method in by_name.items():
         name = naming.evidence_name(method)
         if name not in scores:
-            asked = sample(questions, (samples or {}).get(label, len(questions)), seed)
+            size = (samples or {}).get(label, len(questions))
+            asked = sample(questions, size, about.seed)
             scores[name] = _score(method, asked, candidates, model, match, cache)
         scored = scores[name]
         chosen = graded_attempts(
@@ -219,14 +248,35 @@ def run_loaded(
             evidence=name,
             questions=len(scored.questions),
             seconds=scored.seconds,
-            provenance=provenances[label],
+            provenance=provenance_of(method),
         )
 
     scores.pop(naming.CANDIDATES, None)  # the run holds them already
     evidence = {name: scored.evidence for name, scored in scores.items()}
-    if not attempts:
-        attempts.append(pd.DataFrame(columns=["id", "method"]))
-    all_attempts = pd.concat(attempts, ignore_index=True)
-    questions = questions.drop(columns=LOG, errors="ignore")
-    release_memory()
-    return Run(questions, candidates, evidence, all_attempts, about, match)
+    all_attempts = pd.concat(attempts or [earlier.attempts], ignore_index=True)
+    return replace(earlier, evidence=evidence, attempts=all_attempts, about=about)
+
+
+def sample_of(whole: Run, size: int) -> Run:
+    """A run that has text, on those questions that `load` keeps with this limit."""
+    questions = sample(whole.questions, size)
+
+    def kept(table: pd.DataFrame) -> pd.DataFrame:
+        return table[is_among(table["id"], questions["id"])].reset_index(drop=True)
+
+    methods = {}
+    for label, facts in whole.about.methods.items():
+        count = len(kept(whole.scored_by(label)))
+        seconds = facts.seconds * count / facts.questions
+        methods[label] = replace(facts, questions=count, seconds=seconds)
+    share = len(questions) / len(whole.questions)
+    reader = replace(whole.about.reader, seconds=share * whole.about.reader.seconds)
+    data = _data_facts(questions)
+    return replace(
+        whole,
+        questions=questions,
+        candidates=kept(whole.candidates),
+        evidence={name: kept(table) for name, table in whole.evidence.items()},
+        attempts=kept(whole.attempts),
+        about=replace(whole.about, data=data, reader=reader, methods=methods),
+    )

@@ -28,11 +28,13 @@ from postabs.plots.curves import (
     human_effort,
     improvement,
     loss,
+    reliability,
     risk_coverage,
     tau,
 )
 from postabs.plots.monitoring import risk_over_time
-from postabs.plots.theme import colour, save, use_theme
+from postabs.plots.saving import save
+from postabs.plots.theme import colour, use_theme
 
 __all__ = [
     "alpha",
@@ -49,6 +51,7 @@ __all__ = [
     "original_confidence",
     "outcomes",
     "overlap",
+    "reliability",
     "risk_coverage",
     "risk_over_time",
     "save",

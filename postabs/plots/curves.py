@@ -1,4 +1,4 @@
-"""Figures of lines: risk, improvement and loss."""
+"""Figures of lines: risk, improvement, reliability and loss."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -134,6 +134,34 @@ def equal_coverage(
         ax.plot(after, fair_risk, "o", color=shade, fillstyle="none", label=label)
         label = f"improvement: {row['improvement']:z.2f} points"
         ax.vlines(after, row["risk"], fair_risk, color=WRONG, label=label)
+        legend(ax)
+    return ax
+
+
+def reliability(tables: Tables, ax: Axes | None = None) -> Axes:
+    """Accuracy against confidence. Below the diagonal, a method is too sure.
+
+    Args:
+        tables: By method, what `Result.reliability` returns.
+        ax: The axes to draw on; by default new ones.
+
+    Returns:
+        The axes. A dot's area grows with its bin's share of the questions, and an
+        empty bin has none.
+
+    Example:
+        >>> ax = postabs.plots.reliability({"retop": result.reliability("retop")})
+    """
+    with drawing(ax, "Mean confidence (%)", "Accuracy (% of answers right)") as ax:
+        ax.plot([0, 100], [0, 100], ":", color=GREY, label="calibrated")
+        for name, style in _styles(tables).items():
+            bins = tables[name].query("questions > 0")
+            share = bins["questions"] / bins["questions"].sum()
+            x = bins["confidence"]
+            y = bins["accuracy"]
+            ax.plot(x, y, **style)
+            ax.scatter(x, y, s=6 + 300 * share, color=style["color"], zorder=3)
+        ax.set(xlim=(-4, 104), ylim=(-4, 104))
         legend(ax)
     return ax
 

@@ -3,16 +3,12 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, Literal
 
 import matplotlib.pyplot as plt
-import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-
-from postabs.io.storage import writing_file
 
 PALETTE = sns.color_palette("colorblind").as_hex()
 RIGHT = PALETTE[0]
@@ -135,29 +131,6 @@ def hidden_axes(width: float, height: float) -> Axes:
     """Themed axes, sized in inches, that pyplot and a notebook know nothing of."""
     figure = Figure((width, height), layout="constrained", facecolor="white")
     return _themed_axes(figure)
-
-
-def save(
-    item: Axes | Figure | pd.DataFrame, name: str, folder: str | Path | None
-) -> None:
-    """Write a figure as PNG, or a table as CSV, the same bytes every time.
-
-    Args:
-        item: Axes, a figure or a table.
-        name: The file's name, without an ending.
-        folder: Where it goes. With None or "", nothing is written.
-
-    Example:
-        >>> postabs.plots.save(result.plot(), "risk_coverage", "figures")
-    """
-    if not folder:
-        return
-    if isinstance(item, pd.DataFrame):
-        with writing_file(Path(folder, f"{name}.csv")) as path:
-            item.to_csv(path, float_format="%.4g", lineterminator="\n")
-        return
-    with writing_file(Path(folder, f"{name}.png")) as path:
-        figure_of(item).savefig(path, dpi=110, metadata={"Software": None})
 
 
 def figure_of(item: Axes | Figure) -> Figure:
