@@ -13,8 +13,9 @@ test: .venv/ready
 lab: .venv/ready
 	$(PY) -m jupyterlab notebooks
 
+# With STUDY=DIR, it draws what `postabs study --out DIR` recorded, into DIR/figures.
 figures: .venv/ready
-	$(PY) notebooks/run_all.py
+	$(PY) notebooks/run_all.py $(if $(STUDY),--study "$(STUDY)") $(if $(METHOD),--method "$(METHOD)")
 
 results: .venv/ready
 	$(PY) docs/build_results.py
