@@ -162,7 +162,7 @@ def reliability(tables: Tables, ax: Axes | None = None) -> Axes:
             ax.plot(x, y, **style)
             ax.scatter(x, y, s=6 + 300 * share, color=style["color"], zorder=3)
         ax.set(xlim=(-4, 104), ylim=(-4, 104))
-        legend(ax)
+        legend(ax, "right")  # a bin of one answer may lie in any corner
     return ax
 
 
