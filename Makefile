@@ -32,6 +32,7 @@ models: .venv/ready
 	$(PY) -m postabs train retop squad-train-seen --limit 26000 --out postabs/weights/mini-retop
 	$(PY) -m postabs train reranker squad-train-heldout --out postabs/weights/mini-reranker
 	$(PY) -m postabs train calibrator squad-train-heldout --out postabs/weights/mini-calibrator
+	$(PY) -m postabs train fuse squad-train-heldout --precision bf16 --out postabs/weights/mini-fuse
 
 study: .venv/ready
 	$(PY) -m postabs study --out data/recorded

@@ -108,7 +108,7 @@ def test_a_head_of_several_layers_is_saved_whole(base, train, few):
 def test_an_adapter_deeper_than_its_base_is_refused_on_loading(base, train, few):
     out = train(base)
     edit(out / "postabs.json", layers=3)
-    with pytest.raises(InputError, match="change on every load"):
+    with pytest.raises(InputError, match="has 2 layers"):
         postabs.Reader(out).read(few)
 
 

@@ -29,7 +29,7 @@ def test_unlabelled_questions_can_be_read_but_not_run(cli, tmp_path):
             ["run", "--reader", "./no/such/folder", "--out", "out"],
             "cannot load this model",
         ),
-        (["run", "--precision", "int8", "--out", "out"], "fp32 or bf16"),
+        (["run", "--precision", "int4", "--out", "out"], "fp32, bf16 or int8"),
         (["run", "--limit", "0", "--out", "out"], "at least 1"),
         (["run", "--out", "."], "will not be overwritten"),
         (["read", "mine.csv", "--out", "mine.csv"], "is also an input"),

@@ -19,7 +19,8 @@ def test_the_explorer_follows_its_controls(scored):
     explorer.threshold.value = 0.41
     explorer.alpha.value = 0.3
     rescued = scored.result(postabs.REToP(0.3)).rescued(threshold=0.41)
-    assert f"threshold 0.41. retop answers <b>{len(rescued)}<" in explorer.counts.value
+    assert "at threshold 0.41." in explorer.counts.value
+    assert f"retop answers <b>{len(rescued)}<" in explorer.counts.value
     assert bytes(explorer.picture.value) != before
 
     explorer.number.value = 2

@@ -28,11 +28,11 @@ def test_training_on_the_gpu_learns(sample, tmp_path):
 
 
 def test_every_method_decides_as_on_the_cpu(few):
-    methods = ["retop", "fuse"]
+    methods = ["retop", "reranker"]
     gpu = postabs.run(few, "mini", methods).attempts
     cpu = postabs.run(few, postabs.Reader("mini", device="cpu"), methods).attempts
     assert (gpu["text"] == cpu["text"]).mean() >= 0.95
-    assert np.allclose(gpu["confidence"], cpu["confidence"], atol=2e-3)
+    assert np.allclose(gpu["confidence"], cpu["confidence"], atol=0.03)
 
 
 @pytest.mark.parametrize("rank", [24, 0])

@@ -301,7 +301,7 @@ def test_nbval_sees_what_a_student_would(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     for message in [*faults.values(), "ZeroDivisionError"]:
         assert message in done.stdout
-    assert re.findall(r"::(.*) PASSED", done.stdout) == ["Cell 4", "Own plot"]
+    assert re.findall(r"::([^:]*) PASSED", done.stdout) == ["Cell 4", "Own plot"]
 
 
 def test_a_failing_notebook_stops_the_figures(tmp_path):

@@ -7,7 +7,6 @@ _WEIGHTS = _PACKAGE / "weights"
 SHIPPED = (
     "mini",
     "mini-retop",
-    "mini-retop-once",
     "mini-reranker",
     "mini-calibrator",
     "mini-fuse",

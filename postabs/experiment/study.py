@@ -33,7 +33,9 @@ SQUAD2 = "SQuAD2"
 SETS = [*MRQA_TITLES, SQUAD2]
 SHIPPED_READER = "mini"
 CHEAP = ["hi", "merge", "calibrator", "reranker"]
-SLOW = ["retop", "hi-retop", "ensemble-mean", "ensemble-max", "cascade"]
+# Only the paraphraser is in bf16, which is twice as fast on a CPU that has it.
+_ENSEMBLES = ["ensemble-mean,precision=bf16", "ensemble-max,precision=bf16"]
+SLOW = ["retop", "hi-retop", "fuse", *_ENSEMBLES, "cascade"]
 
 FLAN = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
 SMOL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
@@ -93,7 +95,9 @@ def _samples(title: str) -> dict[str, int]:
     """How many questions the slowest methods score on a CPU."""
     if title == "SQuAD":
         return {"ensemble-mean": 2000, "cascade": 4000}
-    return {"ensemble-mean": 300, "cascade": 100}
+    if title == "RelationExtraction":  # where the paper's ensembling gains most
+        return {"cascade": 300}
+    return {"ensemble-mean": 300, "cascade": 300}
 
 
 def _with_articles(questions: pd.DataFrame) -> pd.DataFrame:

@@ -27,9 +27,9 @@ class REToP(Method):
     Args:
         alpha: The weight of the reader's probability, from 0 to 1. The auxiliary
             model's score has the rest.
-        model: The auxiliary model: "mini-retop", "mini-retop-once", or a folder from
-            `train_retop`. It judges spans of the passage. "self" asks a language model
-            for its own verdict instead, as happens anyway with no passage.
+        model: The auxiliary model: "mini-retop", or a folder from `train_retop`. It
+            judges spans of the passage. "self" asks a language model for its own
+            verdict instead, as happens anyway on a question with no passage.
         precision: "fp32", "bf16" or "int8"; by default the reader's.
 
     Example:

@@ -44,7 +44,7 @@ class Fuse(Learned):
     """
 
     model: str = "mini-fuse"
-    uses: Uses = ("reranker", "retop,model=mini-retop-once")
+    uses: Uses = ("reranker", "retop")
     kind: ClassVar[str] = "fuse"
 
     def __post_init__(self) -> None:
