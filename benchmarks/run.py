@@ -12,6 +12,7 @@ import pandas as pd
 import reading
 import torch
 import training
+import users
 
 from postabs.models.hardware import best_device
 
@@ -28,6 +29,8 @@ BENCHMARKS = {
         features.methods,
         features.commands,
         features.scale,
+        users.deployment,
+        users.reviewing,
     )
 }
 

@@ -72,6 +72,15 @@ def summaries(runs: tables.Runs, *methods: str) -> pd.DataFrame:
     return postabs.readable(pd.concat(parts, names=["set"]))
 
 
+def whole_areas(runs: tables.Runs) -> pd.DataFrame:
+    """Unrounded areas, by set and method, for the sets that are no samples."""
+    areas = {}
+    for name, run in runs.items():
+        if not run.about.data.sample:
+            areas[name] = run.result("retop", "fuse").summary()["aurc"]
+    return pd.DataFrame(areas).T
+
+
 def by_options(run: postabs.Run) -> pd.DataFrame:
     """What a person's choice buys, as they are offered more answers."""
     efforts = {}
@@ -85,7 +94,7 @@ def further_tables(runs: tables.Runs, squad2: postabs.Run) -> dict[str, pd.DataF
     chain = runs["SQuAD"].result("reranker", "cascade")
     thresholds = [0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
     return {
-        "methods": summaries(runs, "merge", "calibrator", "reranker", "retop"),
+        "methods": summaries(runs, "merge", "calibrator", "reranker", "retop", "fuse"),
         "ensembling": summaries(runs, "retop", "ensemble-mean", "ensemble-max"),
         "sequences": summaries(
             runs, "reranker", "cascade", "reranker+retop", "reranker+cascade"
@@ -118,6 +127,7 @@ def main() -> None:
         squad=runs["SQuAD"],
         squad2=squad2,
         further=further,
+        precise=whole_areas(runs),
         by_threshold=by_threshold,
         human=human,
         tables=tables,

@@ -45,6 +45,17 @@ def published(table: str) -> pd.DataFrame:
     return pd.read_csv(_PUBLISHED / f"{table}.csv", index_col=_PUBLISHED_INDEX[table])
 
 
+def sample_paraphrases() -> pd.DataFrame:
+    """What the default paraphraser kept for six questions of the built-in sample.
+
+    They are stored, so that no model loads. `EnsembleMean.paraphrases` writes more.
+
+    Returns:
+        Each `question`, a `paraphrase` of it, and their cosine `similarity`.
+    """
+    return pd.read_csv(_PUBLISHED.with_name("sample_paraphrases.csv"))
+
+
 def having(runs: Runs, *methods: Named) -> dict[str, Run]:
     """Keep the runs that can measure some methods.
 

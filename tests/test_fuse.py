@@ -57,6 +57,21 @@ def test_a_fitted_fuse_is_saved_and_certified(sample, few, cli):
     assert again.answer(few[:8]).equals(system.answer(few[:8]))
 
 
+def test_a_run_pays_for_retop_once(few, candidates, reader, monkeypatch):
+    alone = postabs.Fuse().attempt(few, candidates, reader)
+    calls = []
+    judge = postabs.REToP._judge
+    monkeypatch.setattr(
+        postabs.REToP, "_judge", lambda *given: calls.append(judge(*given))
+    )
+    fused = postabs.run(few, reader, ["retop", "fuse"]).attempts.query(
+        "method == 'fuse'"
+    )
+    assert len(calls) == 1
+    assert np.allclose(fused["confidence"], alone["confidence"], atol=0.02)
+    assert np.allclose(fused["work"], alone["work"])
+
+
 def test_other_opinions_need_a_fit(few, candidates, reader):
     with pytest.raises(postabs.InputError, match="same `uses`"):
         postabs.Fuse(uses="reranker").attempt(few, candidates, reader)

@@ -253,7 +253,7 @@ def own_run(tmp_path_factory, sample, strong):
     def reword(question):
         return [f"So {question}"]
 
-    methods = ["retop", "calibrator", "reranker", "cascade,model=mini"]
+    methods = ["retop", "calibrator", "reranker", "fuse", "cascade,model=mini"]
     methods.append(postabs.EnsembleMean(reword))
     folder = tmp_path_factory.mktemp("runs") / "mine"
     postabs.run(rows, strong, methods).save(folder)

@@ -46,6 +46,14 @@ def test_the_default_paraphraser_and_its_cache(reader, monkeypatch):
     assert postabs.EnsembleMean().paraphrases(questions, reader).equals(table)
 
 
+def test_the_stored_paraphrases_are_the_models_own(reader):
+    stored = postabs.tables.sample_paraphrases()
+    question = "Which wood is used for the neck?"
+    live = postabs.EnsembleMean().paraphrases(asking(question), reader)[1:]
+    expected = stored["paraphrase"][stored["question"] == question]
+    assert live["paraphrase"].tolist() == expected.tolist()
+
+
 @pytest.mark.parametrize("model", ["google/flan-t5-base", "openai-community/gpt2"])
 def test_other_checkpoints_stand_in(reader, model):
     method = postabs.EnsembleMean(model, min_similarity=0)

@@ -31,17 +31,20 @@ def test_the_record_is_small_whole_and_free_of_text(record):
 def test_the_record_was_made_by_the_shipped_models(record, reader):
     about = record["SQuAD"].about
     assert about.reader.revision == reader.revision
-    for method in (postabs.REToP(), postabs.Reranker(), postabs.Calibrator()):
+    fitted = (postabs.REToP(), postabs.Reranker(), postabs.Calibrator(), postabs.Fuse())
+    for method in fitted:
         assert about.methods[name_of(method)].provenance == method.provenance()
 
 
 def test_live_scores_match_the_record(shared, record, reader):
     questions = postabs.load("squad", limit=36)
-    live, stored = postabs.run(questions, reader).result(), record["SQuAD"].result()
+    live = postabs.run(questions, reader, ["retop", "reranker", "fuse"]).result()
+    stored = record["SQuAD"].result()
     for name, tolerance in [
         ("reader", 1e-4),
         ("retop", 1e-4),
         ("reranker", 0.03),
+        ("fuse", 0.03),
     ]:  # trees jump at a split
         mine, theirs = live[name], stored[name].loc[questions["id"]]
         assert np.allclose(

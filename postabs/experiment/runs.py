@@ -26,6 +26,7 @@ from postabs.io.memory import release_memory
 from postabs.methods import naming
 from postabs.methods.base import Method
 from postabs.methods.cascade import Cascade
+from postabs.methods.learned.fuse import Fuse
 from postabs.methods.logged import LoggedModel
 from postabs.methods.provenance import provenance_of
 from postabs.methods.registry import by_label
@@ -208,6 +209,18 @@ def run_loaded(
     return done
 
 
+def _reusing(method: Method, scores: Mapping[str, _Scored], questions: int) -> Method:
+    """`fuse` need not run again a method that has scored all the questions."""
+    if not isinstance(method, Fuse):
+        return method
+    whole = {
+        name: scored.evidence
+        for name, scored in scores.items()
+        if len(scored.questions) == questions
+    }
+    return method.reusing(whole)
+
+
 def with_methods(
     earlier: Run,
     by_name: Mapping[str, Method],
@@ -236,7 +249,8 @@ def with_methods(
         if name not in scores:
             size = (samples or {}).get(label, len(questions))
             asked = sample(questions, size, about.seed)
-            scores[name] = _score(method, asked, candidates, model, match, cache)
+            scorer = _reusing(method, scores, len(questions))
+            scores[name] = _score(scorer, asked, candidates, model, match, cache)
         scored = scores[name]
         chosen = graded_attempts(
             method, scored.questions, candidates, scored.evidence, match

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,11 @@ from postabs.methods.learned.base import Learned
 from postabs.methods.learned.logistic import Weights, fit_weights
 from postabs.methods.learned.uses import Uses, borrowed_scores, listed, revisions_of
 from postabs.methods.merge import merged_probability
+from postabs.methods.naming import evidence_name
 from postabs.methods.needs import check_needs
 from postabs.methods.provenance import Provenance
 from postabs.methods.registry import by_label
-from postabs.methods.runner import PRICES, blind
+from postabs.methods.runner import GRADES, PRICES, blind
 from postabs.models.base_reader import BaseReader
 
 # A method's own opinion is the first of these columns that its evidence has.
@@ -51,6 +52,20 @@ class Fuse(Learned):
         super().__post_init__()
         self.uses = listed(self.uses)
         self._others = by_label(self.uses)
+        self._held: Mapping[str, pd.DataFrame] = {}
+
+    def reusing(self, evidence: Mapping[str, pd.DataFrame]) -> Self:
+        """Make a copy that looks scores up, where a run has them already.
+
+        Args:
+            evidence: As in `Run.evidence`, for all the questions to be scored.
+
+        Returns:
+            A method with the same results.
+        """
+        twin = copy(self)
+        twin._held = evidence
+        return twin
 
     def check(self, questions: pd.DataFrame, reader: BaseReader | None) -> None:
         """Refuse if a method that it uses could do nothing.
@@ -88,7 +103,11 @@ class Fuse(Learned):
     def _features(
         self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
     ) -> pd.DataFrame:
-        return _opinions(self._others, questions, candidates, reader)
+        others = dict(self._others)
+        for label, method in others.items():
+            if evidence_name(method) in self._held:
+                others[label] = _LookUp(self._held[evidence_name(method)])
+        return _opinions(others, questions, candidates, reader)
 
     def _features_to_fit(
         self,
@@ -128,6 +147,19 @@ class Fuse(Learned):
 
     def _inputs(self, features: np.ndarray) -> np.ndarray:
         return logit(features.astype(float).clip(_DOUBT, 1 - _DOUBT))
+
+
+@dataclass
+class _LookUp(Method):
+    """Stands in for a method whose evidence is at hand."""
+
+    evidence: pd.DataFrame
+
+    def score(
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
+    ) -> pd.DataFrame:
+        asked = self.evidence["id"].isin(questions["id"])
+        return self.evidence[asked].drop(columns=GRADES, errors="ignore")
 
 
 def _opinions(
