@@ -72,7 +72,9 @@ def reviewing() -> Rows:
             review = postabs.Review(path)
             seconds = []
             for question_id in review.queue["id"].head(10):
-                seconds.append(timed(partial(review.decide, question_id, "Ann"))[0])
+                seconds.append(
+                    timed(partial(review.decide, question_id, typed="Ann"))[0]
+                )
         median = float(np.median(seconds))
         rows.append({"format": suffix, "median s": median, "first s": seconds[0]})
     return rows

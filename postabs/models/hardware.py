@@ -1,5 +1,6 @@
 """Choosing a device, and preparing a model to run fast on it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -9,6 +10,11 @@ import torch
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 _TYPICAL_ROWS = 1024  # oneDNN lays a weight out to suit inputs of about this size
+
+# oneDNN and torch each keep code for the last 1,024 shapes of input, which takes
+# gigabytes when every batch has a shape of its own. They read these on first use.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "32")
 
 
 def best_device() -> torch.device:
