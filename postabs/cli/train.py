@@ -88,7 +88,7 @@ def train(
     from postabs.data.questions import is_sheet, require_labels
     from postabs.evaluation.matching import describe_rule
 
-    recipe = {
+    recipe: dict[str, Any] = {
         "context": int(context) if context and context.isdecimal() else context,
         "epochs": epochs,
         "batch_size": batch_size,

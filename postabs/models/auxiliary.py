@@ -61,9 +61,9 @@ def views(
             continue
         tokens = None if margin == ALL else int(margin)
         for row in rows:
-            window, first, last = windower.marked(
-                head_of(question), passage, *edges[row], tokens
-            )
+            start, end = edges[row]
+            head = head_of(question)
+            window, first, last = windower.marked(head, passage, start, end, tokens)
             yield window, [Place(row, first, last)]
 
 

@@ -31,7 +31,7 @@ _COLOURS = {
     "hi": "#c2387f",  # the palette's pink is too pale for a projector
     "merge": PALETTE[7],
     "hi-retop": PALETTE[9],
-    "fuse": "#004d40",
+    "fuse": "#7b3294",
 }
 _SPARE = ["#332288", "#882255", "#999933", "#117733", "#661100"]
 DISTINCT = [*PALETTE, _COLOURS["reader"], *_SPARE]  # for what is not a method
