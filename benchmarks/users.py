@@ -1,6 +1,7 @@
 """What a practitioner waits for: fitting, answering, reviewing and auditing."""
 
 import tempfile
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def deployment() -> Rows:
     """Whole commands on logs of three models, starting Python included."""
     rows = []
     for size in (1000, 50_000):
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
             labelled, new, system = (Path(scratch, n) for n in ("a.csv", "b.csv", "s"))
             _log(size, 0).to_csv(labelled, index=False)
             _log(size, 1).to_csv(new, index=False)
