@@ -50,7 +50,7 @@ def test_the_numbers_are_those_of_the_method_in_the_box():
         assert ("simulated person" in explorer.counts.value) == (method == "hi")
         assert explorer.alpha.disabled == (method != "retop")
     explorer.method.value = "cascade"
-    assert "the 100 questions that cascade scored" in explorer.counts.value
+    assert "the 300 questions that cascade scored" in explorer.counts.value
 
 
 def test_alpha_starts_where_the_method_was_run(few, reader):

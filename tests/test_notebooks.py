@@ -197,7 +197,7 @@ def test_the_first_notebook_holds_at_any_threshold(threshold, sample):
         ("03", "RACE", {"threshold": 0}, "REToP is never asked"),
         ("08", "SQuAD", {"threshold": 0.7}, "there is nothing to test"),
         ("08", "BioASQ", {"threshold": 0.4}, "That could be luck"),
-        ("09", "DROP", {}, "no rescued question in common"),
+        ("09", "DROP", {"threshold": 0.7}, "no rescued question in common"),
         ("09", "DROP", {"threshold": 1}, "It takes two methods that rescue something"),
     ],
 )
