@@ -18,15 +18,22 @@ LONG = " ".join(f"word{number % 50}" for number in range(900))
 def test_fuse_is_a_logistic_regression_on_the_opinions(few, candidates, reader):
     fuse = postabs.Fuse()
     evidence = gather(fuse, few, candidates, reader)
-    opinions = evidence[["reader", "reranker", "retop"]].clip(0.001, 0.999)
+    trees = gather(postabs.Reranker(), few, candidates, reader)
+    judged = gather(postabs.REToP(), few, candidates, reader)
+    key = ["id", "answer_key"]
+    opinions = pd.DataFrame(
+        {
+            "reader": judged.groupby(key)["probability"].sum(),
+            "reranker": trees.set_index(key)["learned"],
+            "retop": judged.groupby(key)["auxiliary"].first(),
+        }
+    )
+    opinions = opinions.reindex(pd.MultiIndex.from_frame(evidence[key]))
+    opinions = opinions.fillna(0).clip(0.001, 0.999)
     intercept, *weights = read_manifest(model_folder("mini-fuse"))["weights"]
     assert np.allclose(
         evidence["learned"], expit(intercept + logit(opinions) @ weights)
     )
-
-    trees = gather(postabs.Reranker(), few, candidates, reader)
-    both = evidence.merge(trees, on=["id", "answer_key"], suffixes=("", " of trees"))
-    assert np.allclose(both["reranker"], both["learned of trees"])
     assert evidence["work"].sum() > 0
 
 
@@ -57,16 +64,19 @@ def test_a_fitted_fuse_is_saved_and_certified(sample, few, cli):
     assert again.answer(few[:8]).equals(system.answer(few[:8]))
 
 
-def test_a_run_pays_for_retop_once(few, candidates, reader, monkeypatch):
-    alone = postabs.Fuse().attempt(few, candidates, reader)
+@pytest.mark.parametrize("name", ["fuse", "reranker"])
+def test_a_run_pays_for_retop_once(name, sample, few, candidates, reader, monkeypatch):
+    method = postabs.Fuse()
+    if name == "reranker":
+        method = Reranker(uses="retop").fit(sample[:60], candidates, reader)
+    alone = method.attempt(few, candidates, reader)
     calls = []
     judge = postabs.REToP._judge
     monkeypatch.setattr(
         postabs.REToP, "_judge", lambda *given: calls.append(judge(*given))
     )
-    fused = postabs.run(few, reader, ["retop", "fuse"]).attempts.query(
-        "method == 'fuse'"
-    )
+    attempts = postabs.run(few, reader, ["retop", method]).attempts
+    fused = attempts[attempts["method"] == name]
     assert len(calls) == 1
     assert np.allclose(fused["confidence"], alone["confidence"], atol=0.02)
     assert np.allclose(fused["work"], alone["work"])

@@ -37,6 +37,7 @@ from postabs.experiment.answers import READER
 from postabs.experiment.promise import refuse_gaps
 from postabs.experiment.record import Run
 from postabs.experiment.runs import can_be_cached, run
+from postabs.experiment.seen import trained_on
 from postabs.methods.base import Method
 from postabs.methods.cascade import Cascade
 from postabs.methods.naming import needs_a_person, plain_settings
@@ -243,6 +244,13 @@ class System:
                 if len(models) == 1 and models[0]:  # so a later log must name it too
                     method.model = f"{SAVED}:{models[0]}"
         inputs.check_stages(questions, self.reader, self.methods.values())
+        trained = trained_on(questions, self.reader, self.methods)
+        if trained:
+            raise InputError(
+                f"these labels trained {trained[0]}, so they cannot certify it; use "
+                "other labels, or begin from a model that has not seen them and let "
+                f"{argument('adapt')} or {argument('refit')} share them out"
+            )
         if not self.maxprob and inputs.later_stages(self.reader, {}):
             raise InputError(
                 f"each of a log's models is a stage, so {argument('maxprob')} cannot "

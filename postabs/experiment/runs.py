@@ -22,11 +22,12 @@ from postabs.experiment.grading import (
     graded_evidence,
 )
 from postabs.experiment.record import Run
+from postabs.experiment.seen import trained_on
 from postabs.io.memory import release_memory
 from postabs.methods import naming
 from postabs.methods.base import Method
 from postabs.methods.cascade import Cascade
-from postabs.methods.learned.fuse import Fuse
+from postabs.methods.learned.uses import Borrower
 from postabs.methods.logged import LoggedModel
 from postabs.methods.provenance import provenance_of
 from postabs.methods.registry import by_label
@@ -190,6 +191,12 @@ def run_loaded(
     inputs.check_stages(questions, model, by_name.values())
     for method in by_name.values():
         provenance_of(method)  # a model that is missing shows before the slow work
+    for name in trained_on(questions, model, by_name):
+        warnings.warn(
+            f"These very questions trained {name}, so its results here are too good. "
+            "Test on others; `split_by_group` makes two parts.",
+            stacklevel=3,
+        )
     questions, gaps = without_gaps(questions, model)
     if model.revision is None:
         cache = None  # we could not tell if a user's own reader had changed
@@ -210,8 +217,8 @@ def run_loaded(
 
 
 def _reusing(method: Method, scores: Mapping[str, _Scored], questions: int) -> Method:
-    """`fuse` need not run again a method that has scored all the questions."""
-    if not isinstance(method, Fuse):
+    """A method that `uses` another need not run it again on the same questions."""
+    if not isinstance(method, Borrower):
         return method
     whole = {
         name: scored.evidence

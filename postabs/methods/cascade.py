@@ -11,17 +11,14 @@ from postabs.errors import InputError
 from postabs.methods.base import Method, best
 from postabs.methods.merge import merged_probability
 from postabs.methods.needs import require_passages
-from postabs.methods.provenance import Provenance, checkpoint_provenance
+from postabs.methods.provenance import Provenance, named_provenance
 from postabs.methods.runner import distinct_answers, no_answer_competed
 from postabs.models.any_reader import OwnReader, as_reader
 from postabs.models.base_reader import BaseReader
 from postabs.models.reader_kinds import (
-    is_saved,
-    is_server,
     is_users_class,
     kind_of,
     options_of,
-    source_checksum,
 )
 
 
@@ -88,11 +85,7 @@ class Cascade(Method):
 
     def provenance(self) -> Provenance:
         """The second reader's revision; for a user's class, that of its source."""
-        if is_users_class(self.model):
-            return Provenance(source_checksum(kind_of(self.model)))
-        if is_server(self.model) or is_saved(self.model):
-            return Provenance(as_reader(self.model).revision)
-        return checkpoint_provenance(self.model)
+        return named_provenance(self.model)
 
     def _second_reader(self, first: BaseReader | None) -> BaseReader:
         first_setup = (first.settings, first.device) if first else None

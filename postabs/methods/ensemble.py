@@ -10,13 +10,11 @@ import pandas as pd
 from postabs.data.shipped import PARAPHRASER
 from postabs.errors import InputError
 from postabs.methods.base import Method, best
-from postabs.methods.provenance import Provenance, checkpoint_provenance
+from postabs.methods.provenance import Provenance, named_provenance
 from postabs.methods.runner import PRICES, SPAN, TOP, no_answer_competed
-from postabs.models.any_reader import as_reader
 from postabs.models.base_reader import BaseReader
 from postabs.models.candidates import NO_OFFSET
 from postabs.models.generative.language_model import LanguageModel
-from postabs.models.reader_kinds import is_server
 
 if TYPE_CHECKING:
     from postabs.models.paraphrasing.paraphraser import Paraphraser
@@ -125,9 +123,7 @@ class Ensemble(Method):
         """The paraphraser's revision, unless it is a function."""
         if callable(self.model):
             return Provenance()
-        if is_server(self.model):
-            return Provenance(as_reader(self.model).revision)
-        return checkpoint_provenance(self.model)
+        return named_provenance(self.model)
 
 
 @dataclass

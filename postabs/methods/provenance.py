@@ -6,6 +6,14 @@ from typing import Any, Protocol, runtime_checkable
 from postabs.data.shipped import SHIPPED, fitted_folder
 from postabs.io.model_setup import setup_checksum
 from postabs.io.storage import read_manifest, weights_checksum
+from postabs.models.any_reader import as_reader
+from postabs.models.reader_kinds import (
+    is_saved,
+    is_server,
+    is_users_class,
+    kind_of,
+    source_checksum,
+)
 
 
 @dataclass(frozen=True)
@@ -52,8 +60,13 @@ def pin(method: object) -> None:
         method.model = method.provenance().pinned or method.model
 
 
-def checkpoint_provenance(name: str) -> Provenance:
-    """That of a pretrained model, on the Hub or in a folder."""
+def named_provenance(name: str) -> Provenance:
+    """That of a pretrained model, a server, a log, or a user's class."""
+    if is_users_class(name):
+        return Provenance(source_checksum(kind_of(name)))
+    if is_server(name) or is_saved(name):
+        return Provenance(as_reader(name).revision)
+
     from postabs.models.checkpoints import Checkpoint
 
     checkpoint = Checkpoint(name)

@@ -99,7 +99,8 @@ class REToP(Method):
         """
         evidence = candidates.assign(auxiliary=0.0, work=0.0)
         at_best = self.confidence(evidence.assign(auxiliary=1.0))
-        if self.model != SELF and self._auxiliary(reader).reads_once:
+        has_spans = len(self._left_to_reader(questions, reader)) < len(questions)
+        if has_spans and self._auxiliary(reader).reads_once:
             rows = evidence.index[at_best > threshold]  # further ranks cost no more
             self._judge(evidence, rows, questions, reader)
             return evidence

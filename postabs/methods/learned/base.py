@@ -149,11 +149,7 @@ class Learned(Method):
         return best(evidence, evidence["learned"])
 
     def _predict(
-        self,
-        questions: pd.DataFrame,
-        candidates: pd.DataFrame,
-        reader: BaseReader,
-        keep_features: bool = False,
+        self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
     ) -> pd.DataFrame:
         """The candidates with `learned`, the probability that each is right."""
         fitted = self.fitted
@@ -182,8 +178,6 @@ class Learned(Method):
             is_span = evidence["answer_key"] != NULL_KEY
             discounted = evidence["learned"] * (1 - null)
             evidence["learned"] = discounted.where(is_span, null)
-        if keep_features:
-            evidence = evidence.join(features[computed])
         for price in PRICES:
             if price in features:
                 evidence[price] = features[price]

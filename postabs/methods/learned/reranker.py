@@ -1,6 +1,6 @@
 """The reranker: boosted trees give each candidate its probability of being right."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -8,14 +8,12 @@ import pandas as pd
 
 from postabs.data.text import NULL_KEY
 from postabs.evaluation.matching import Match
-from postabs.methods.learned.base import Learned, of_null
+from postabs.methods.learned.base import of_null
 from postabs.methods.learned.score_features import score_features
 from postabs.methods.learned.text_features import against_rivals, text_features
 from postabs.methods.learned.trees import Trees
-from postabs.methods.learned.uses import Uses, borrowed_scores, listed, revisions_of
+from postabs.methods.learned.uses import Borrower
 from postabs.methods.merge import merged_probability
-from postabs.methods.provenance import Provenance
-from postabs.methods.registry import by_label
 from postabs.models.base_reader import BaseReader
 from postabs.models.candidates import NO_OFFSET
 
@@ -24,7 +22,7 @@ _OUTSIDE = "probability if not in the passage"
 
 
 @dataclass
-class Reranker(Learned):
+class Reranker(Borrower):
     """Learn which of the top ten is right, with no further pass of any model.
 
     The trees see how far a candidate's rivals agree with it, its shape, and how much of
@@ -40,13 +38,7 @@ class Reranker(Learned):
     """
 
     model: str = "mini-reranker"
-    uses: Uses = ()
     kind: ClassVar[str] = "reranker"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.uses = listed(self.uses)
-        self._others = by_label(self.uses)
 
     def score(
         self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
@@ -69,10 +61,6 @@ class Reranker(Learned):
             evidence["learned"] = evidence["learned"].mask(is_outside, own)
         return evidence
 
-    def provenance(self) -> Provenance:
-        """The trees' checksum, their reader, and the revisions of what it `uses`."""
-        return replace(super().provenance(), uses=revisions_of(self._others))
-
     def _features(
         self, questions: pd.DataFrame, candidates: pd.DataFrame, reader: BaseReader
     ) -> pd.DataFrame:
@@ -91,7 +79,7 @@ class Reranker(Learned):
             features = features.join([scores, texts, leads])
         features[_OUTSIDE] = merged.where(candidates["start"] == NO_OFFSET, 0)
 
-        scores = borrowed_scores(self._others, questions, candidates, distinct, reader)
+        scores = self._borrowed_scores(questions, candidates, distinct, reader)
         return features.fillna(0).join(scores)
 
     def _features_to_fit(

@@ -51,6 +51,18 @@ def config_of(checkpoint: Checkpoint) -> Any:
         return transformers.AutoConfig.from_pretrained(**checkpoint.location)
 
 
+def writing_model(checkpoint: Checkpoint, precision: str, device: torch.device) -> Any:
+    """A checkpoint's causal or sequence-to-sequence model, prepared for inference."""
+    auto_class: Any = transformers.AutoModelForCausalLM
+    if config_of(checkpoint).is_encoder_decoder:
+        auto_class = transformers.AutoModelForSeq2SeqLM
+    model, missing = checkpoint.load(auto_class)
+    if missing:
+        raise InputError(f"{checkpoint.name}: is incomplete: it lacks {missing[0]}")
+    with explaining_memory():
+        return for_inference(model, precision, device)
+
+
 class GenerativeReader(LanguageModel):
     """Answers with a language model on this machine. Its weights load on first use.
 
@@ -136,15 +148,8 @@ class GenerativeReader(LanguageModel):
 
     @cached_property
     def _model(self) -> Any:
-        auto_class: Any = transformers.AutoModelForCausalLM
-        if self._config.is_encoder_decoder:
-            auto_class = transformers.AutoModelForSeq2SeqLM
-        model, missing = self.checkpoint.load(auto_class)
-        if missing:
-            raise InputError(f"{self.name}: is incomplete: it lacks {missing[0]}")
         device = torch.device(self.device) if self.device else best_device()
-        with explaining_memory():
-            return for_inference(model, self.precision, device)
+        return writing_model(self.checkpoint, self.precision, device)
 
     @cached_property
     def _stops(self) -> frozenset[int]:

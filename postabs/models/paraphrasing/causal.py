@@ -2,19 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Any
 
 import torch
-import transformers
 
-from postabs.errors import InputError
-from postabs.models.checkpoints import Checkpoint
 from postabs.models.generative.prompts import rephrase_prompt
 from postabs.models.generative.search import beam_search
 from postabs.models.generative.steps import CausalSteps, TreeSteps
 from postabs.models.generative.wording import Wording
-from postabs.models.hardware import explaining_memory, for_inference, multiply_adds
+from postabs.models.hardware import explaining_memory, multiply_adds
 from postabs.models.paraphrasing.cache import Rewrites, cached
+from postabs.models.paraphrasing.local import LocalRewriter
 
 _MAX_TOKENS = 48  # a rewrite that is longer is dropped
 _LONGEST_QUESTION = 300  # characters; no rewrite of a longer one would fit
@@ -23,15 +20,8 @@ _CPU_ROWS = 80
 _ACCELERATOR_ROWS = 400
 
 
-class CausalRewriter:
+class CausalRewriter(LocalRewriter):
     """Rewrites by beam search, whose results are distinct and the same every time."""
-
-    def __init__(
-        self, checkpoint: Checkpoint, precision: str, device: torch.device
-    ) -> None:
-        self.checkpoint = checkpoint
-        self.precision = precision
-        self.device = device
 
     def rewrite(self, questions: Sequence[str], n: int) -> dict[str, Rewrites]:
         """For each question, up to `n` unfiltered rewrites."""
@@ -78,12 +68,3 @@ class CausalRewriter:
     @cached_property
     def _stops(self) -> frozenset[int]:
         return self._wording.stops(self._model.generation_config, endings="?\n")
-
-    @cached_property
-    def _model(self) -> Any:
-        model, missing = self.checkpoint.load(transformers.AutoModelForCausalLM)
-        if missing:
-            name = self.checkpoint.name
-            raise InputError(f"{name}: is incomplete: it lacks {missing[0]}")
-        with explaining_memory():
-            return for_inference(model, self.precision, self.device)

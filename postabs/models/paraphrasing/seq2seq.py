@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import torch
-import transformers
 
-from postabs.errors import InputError
-from postabs.models.checkpoints import Checkpoint, loading
-from postabs.models.hardware import explaining_memory, for_inference, multiply_adds
+from postabs.models.checkpoints import loading
+from postabs.models.hardware import explaining_memory, multiply_adds
 from postabs.models.paraphrasing.cache import Rewrites, cached
+from postabs.models.paraphrasing.local import LocalRewriter
 
 # Asked to paraphrase, Flan-T5 answers the question or invents another. Translating
 # there and back works.
@@ -22,16 +21,13 @@ _CPU_ROWS = 120
 _ACCELERATOR_ROWS = 640
 
 
-class Seq2SeqRewriter:
+class Seq2SeqRewriter(LocalRewriter):
     """Rewrites by beam search, so that they are the same every time."""
 
-    def __init__(
-        self, checkpoint: Checkpoint, precision: str, device: torch.device
-    ) -> None:
-        self.checkpoint = checkpoint
-        self.precision = precision
-        self.device = device
-        self.prompts = _ROUND_TRIP if "flan-t5" in checkpoint.name.lower() else ("",)
+    @property
+    def prompts(self) -> tuple[str, ...]:
+        """What goes before the text, in each round of writing."""
+        return _ROUND_TRIP if "flan-t5" in self.checkpoint.name.lower() else ("",)
 
     def rewrite(self, questions: Sequence[str], n: int) -> dict[str, Rewrites]:
         """For each question, `n` unfiltered rewrites."""
@@ -103,12 +99,3 @@ class Seq2SeqRewriter:
     @cached_property
     def _tokenizer(self) -> Any:
         return self.checkpoint.tokenizer()
-
-    @cached_property
-    def _model(self) -> Any:
-        model, missing = self.checkpoint.load(transformers.AutoModelForSeq2SeqLM)
-        if missing:
-            raise InputError(
-                f"{self.checkpoint.name}: is not a trained sequence-to-sequence model"
-            )
-        return for_inference(model, self.precision, self.device)
