@@ -20,6 +20,8 @@ UNSPACED = (
 NULL_KEY = -1  # "the passage has no answer"; it merges with no span
 NOTHING_KEY = -2  # the reader found no candidate at all
 
+_RECENT = 256  # equal texts come close together, and a large cache is slow to miss
+
 _UNSPACED_CHARACTER = re.compile(f"([{UNSPACED}])")
 _ARTICLES = re.compile(r"\b(a|an|the)\b")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -68,14 +70,14 @@ def _without_article(text: str) -> str:
     return " ".join(words)
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=_RECENT)
 def normalise_squad(text: str) -> str:
     """The benchmarks' rule: drop case, articles and all ASCII punctuation."""
     bare = text.lower().translate(_NO_PUNCTUATION)
     return " ".join(_ARTICLES.sub(" ", bare).split())
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=_RECENT)
 def normalise_strict(text: str) -> str:
     """Drop case, a leading article, invisible marks and sentence punctuation.
 
@@ -95,7 +97,7 @@ def normalise_strict(text: str) -> str:
     return words or plain.strip() or text.strip()
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=_RECENT)
 def _normalise_format_1(text: str) -> str:
     """The strict rule of folders in format 1, whose thresholds depend on it."""
     plain = unicodedata.normalize("NFC", text)

@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from postabs.errors import InputError
 
 Columns = dict[Any, list[Any]]
 
-ROWS_AT_ONCE = 2**15  # fewer leave gaps in the memory that cannot be given back
+ROWS_AT_ONCE = 2**11  # few enough to stay in the processor's cache
 _TEXT = pd.Series([""]).dtype  # Arrow's from pandas 3, and before that objects
 ABSENT = float("nan")  # stands for another column's cell that a row of JSON leaves out
 
@@ -107,8 +108,15 @@ def at_rows[Table: (pd.DataFrame, pd.Series)](table: Table, rows: np.ndarray) ->
 
 def text_column(texts: Iterable[str]) -> pd.Series:
     """The reverse of `each_of`, for at least one text."""
-    pieces = [pd.Series(part, dtype=_TEXT) for part in in_parts(texts)]
-    return pd.concat(pieces, ignore_index=True)
+    return _joined([pd.Series(part, dtype=_TEXT) for part in in_parts(texts)])
+
+
+def _joined(pieces: list[pd.Series]) -> pd.Series:
+    """One column, in one block: small blocks that outlive others waste memory."""
+    column = pd.concat(pieces, ignore_index=True)
+    if column.dtype == object:
+        return column
+    return pd.Series(pa.chunked_array(column).combine_chunks(), dtype=_TEXT)
 
 
 def _packed(cells: list[Any]) -> pd.Series:
@@ -147,11 +155,8 @@ class Stack:
         self._pieces.setdefault(name, []).append(piece)
 
     def columns(self) -> dict[Any, pd.Series]:
-        """Each whole column."""
-        return {
-            name: pd.concat(pieces, ignore_index=True)
-            for name, pieces in self._pieces.items()
-        }
+        """Each whole column. This empties the stack."""
+        return {name: _joined(self._pieces.pop(name)) for name in list(self._pieces)}
 
 
 def as_frame(columns: dict[Any, pd.Series]) -> pd.DataFrame:
