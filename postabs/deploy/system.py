@@ -247,9 +247,10 @@ class System:
         trained = trained_on(questions, self.reader, self.methods)
         if trained:
             raise InputError(
-                f"these labels trained {trained[0]}, so they cannot certify it; use "
-                "other labels, or begin from a model that has not seen them and let "
-                f"{argument('adapt')} or {argument('refit')} share them out"
+                f"{trained[0]} was trained on some or all of these labels, so they "
+                "cannot certify it. Use other labels; or leave your own model out, "
+                f"and add {argument('refit')} or {argument('adapt')}, which train on "
+                "one part of the labels and certify on the rest"
             )
         if not self.maxprob and inputs.later_stages(self.reader, {}):
             raise InputError(

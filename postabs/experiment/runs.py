@@ -193,8 +193,8 @@ def run_loaded(
         provenance_of(method)  # a model that is missing shows before the slow work
     for name in trained_on(questions, model, by_name):
         warnings.warn(
-            f"These very questions trained {name}, so its results here are too good. "
-            "Test on others; `split_by_group` makes two parts.",
+            f"Some or all of these questions trained {name}, so its results here are "
+            "too good. Test on others; `split_by_group` makes two parts.",
             stacklevel=3,
         )
     questions, gaps = without_gaps(questions, model)

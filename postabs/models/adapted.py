@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from postabs.data.questions import checksum
+from postabs.data.training_set import training_facts
 from postabs.io.moved import find_model
 from postabs.io.storage import MANIFEST, fingerprint
 from postabs.models.reader import Reader
@@ -62,8 +62,7 @@ class AdaptedReader(Reader):
         checkpoint = base.encoder.checkpoint
         lacks_answers = any(len(answers) == 0 for answers in questions["answers"])
         facts = {
-            "questions": len(questions),
-            "data": checksum(questions),
+            **training_facts(questions),
             "no_answer": lacks_answers or checkpoint.knows_unanswerable,
         }
 

@@ -7,9 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from postabs.data.questions import checksum, without_labels
+from postabs.data.questions import without_labels
 from postabs.data.shipped import fitted_folder
 from postabs.data.text import NULL_KEY
+from postabs.data.training_set import training_facts
 from postabs.errors import InputError
 from postabs.evaluation.matching import Match, grade, rule_name
 from postabs.io.storage import fingerprint
@@ -122,9 +123,8 @@ class Learned(Method):
             reader=model.name,
             reader_revision=model.revision,
             no_answer=bool(top["no_answer"].any()),
-            questions=len(questions),
-            data=checksum(questions),
             match=rule_name(match),
+            **training_facts(questions),
         )
         self.model = f"fitted on {self._fitted.data}"
         return self

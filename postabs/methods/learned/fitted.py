@@ -29,6 +29,7 @@ class Fitted:
         questions: The number of labelled questions.
         data: Their checksum.
         match: The rule that graded the candidates.
+        rows: Digests of the questions, by which `fit` knows them again.
     """
 
     predictor: Predictor
@@ -39,10 +40,12 @@ class Fitted:
     questions: int
     data: str
     match: str
+    rows: str = ""
 
     def save(self, folder: Path, kind: str) -> None:
         """Write a model folder of this `kind`."""
         manifest = {name: getattr(self, name) for name in _FACTS}
+        manifest["rows"] = self.rows
         manifest["importance"] = list(self.importance.items())
         if isinstance(self.predictor, Weights):
             manifest[_WEIGHTS] = self.predictor.values.tolist()
@@ -55,6 +58,7 @@ class Fitted:
         """Read a model folder of this `kind`."""
         manifest = read_manifest(folder, kind)
         facts = {name: manifest[name] for name in _FACTS}
+        facts["rows"] = manifest.get("rows", "")  # 0.1 kept none
         with using_manifest(folder):
             importance = dict(manifest["importance"])
             if _WEIGHTS in manifest:

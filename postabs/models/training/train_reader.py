@@ -10,8 +10,9 @@ import pandas as pd
 import torch
 from torch.nn.functional import cross_entropy
 
-from postabs.data.questions import checksum, require_labels
+from postabs.data.questions import require_labels
 from postabs.data.shipped import MINI_BASE, MINI_LAYERS
+from postabs.data.training_set import training_facts
 from postabs.errors import InputError
 from postabs.io.storage import check_output_folder
 from postabs.models.checkpoints import Checkpoint
@@ -66,8 +67,7 @@ def train_reader(
     checkpoint = Checkpoint(base)
     examples = reader_examples(questions, Windower(checkpoint.tokenizer()))
     facts = {
-        "questions": len(questions),
-        "data": checksum(questions),
+        **training_facts(questions),
         "no_answer": any(len(answers) == 0 for answers in questions["answers"]),
     }
     return fine_tune(

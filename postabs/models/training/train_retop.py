@@ -10,8 +10,9 @@ import pandas as pd
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from postabs.data.questions import checksum, require_labels
+from postabs.data.questions import require_labels
 from postabs.data.text import answer_key
+from postabs.data.training_set import training_facts
 from postabs.errors import InputError, argument
 from postabs.io.storage import check_output_folder
 from postabs.models.auxiliary import ALL, ONCE, views
@@ -107,8 +108,7 @@ def train_retop(
         "reader_revision": reader.revision,
         "margin": context,
         "all_triples": all_triples,
-        "questions": len(questions),
-        "data": checksum(questions),
+        **training_facts(questions),
         "right": int(triples["label"].sum()),
     }
     loss = _window_loss if context == ONCE else _triple_loss
