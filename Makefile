@@ -7,8 +7,10 @@ PY = .venv/bin/python
 demo: .venv/ready
 	$(PY) -m postabs run --out runs/demo
 
+# Two processes of one thread each. A file stays in one, as a notebook's cells must.
+test: export OMP_NUM_THREADS = 1
 test: .venv/ready
-	$(PY) -m pytest
+	$(PY) -m pytest --numprocesses 2 --dist loadfile
 
 lab: .venv/ready
 	$(PY) -m jupyterlab notebooks
@@ -27,12 +29,14 @@ gpu: .venv/ready .venv-peer/ready
 	$(PY) -m pytest tests/test_gpu.py
 	$(PY) benchmarks/run.py reading precision training
 
+models: BASE = cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a
 models: .venv/ready
 	$(PY) -m postabs train reader squad-train-seen --out postabs/weights/mini
 	$(PY) -m postabs train retop squad-train-seen --limit 26000 --out postabs/weights/mini-retop
+	$(PY) -m postabs train retop squad-train-seen --limit 44000 --context once --base $(BASE) --rank 48 --batch-size 16 --precision bf16 --out postabs/weights/mini-retop-once
 	$(PY) -m postabs train reranker squad-train-heldout --out postabs/weights/mini-reranker
 	$(PY) -m postabs train calibrator squad-train-heldout --out postabs/weights/mini-calibrator
-	$(PY) -m postabs train fuse squad-train-heldout --precision bf16 --out postabs/weights/mini-fuse
+	$(PY) -m postabs train fuse squad-train-heldout --precision int8 --out postabs/weights/mini-fuse
 
 study: .venv/ready
 	$(PY) -m postabs study --out data/recorded

@@ -12,6 +12,7 @@ from postabs.methods.learned.reranker import Reranker
 from postabs.methods.runner import attempt, gather
 from postabs.models.auxiliary import views
 
+ONCE = "retop,model=mini-retop-once"
 LONG = " ".join(f"word{number % 50}" for number in range(900))
 
 
@@ -19,7 +20,7 @@ def test_fuse_is_a_logistic_regression_on_the_opinions(few, candidates, reader):
     fuse = postabs.Fuse()
     evidence = gather(fuse, few, candidates, reader)
     trees = gather(postabs.Reranker(), few, candidates, reader)
-    judged = gather(postabs.REToP(), few, candidates, reader)
+    judged = gather(postabs.REToP(model="mini-retop-once"), few, candidates, reader)
     key = ["id", "answer_key"]
     opinions = pd.DataFrame(
         {
@@ -68,23 +69,24 @@ def test_a_fitted_fuse_is_saved_and_certified(sample, few, cli):
 def test_a_run_pays_for_retop_once(name, sample, few, candidates, reader, monkeypatch):
     method = postabs.Fuse()
     if name == "reranker":
-        method = Reranker(uses="retop").fit(sample[:60], candidates, reader)
+        method = Reranker(uses=[ONCE]).fit(sample[:60], candidates, reader)
     alone = method.attempt(few, candidates, reader)
     calls = []
     judge = postabs.REToP._judge
     monkeypatch.setattr(
         postabs.REToP, "_judge", lambda *given: calls.append(judge(*given))
     )
-    attempts = postabs.run(few, reader, ["retop", method]).attempts
+    attempts = postabs.run(few, reader, [ONCE, method]).attempts
     fused = attempts[attempts["method"] == name]
     assert len(calls) == 1
     assert np.allclose(fused["confidence"], alone["confidence"], atol=0.02)
     assert np.allclose(fused["work"], alone["work"])
 
 
-def test_other_opinions_need_a_fit(few, candidates, reader):
+@pytest.mark.parametrize("uses", ["reranker", "reranker+retop"])
+def test_other_opinions_need_a_fit(few, candidates, reader, uses):
     with pytest.raises(postabs.InputError, match="same `uses`"):
-        postabs.Fuse(uses="reranker").attempt(few, candidates, reader)
+        postabs.Fuse(uses=uses).attempt(few, candidates, reader)
 
 
 def spans_at(*words):

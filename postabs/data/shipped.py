@@ -7,6 +7,7 @@ _WEIGHTS = _PACKAGE / "weights"
 SHIPPED = (
     "mini",
     "mini-retop",
+    "mini-retop-once",
     "mini-reranker",
     "mini-calibrator",
     "mini-fuse",

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import logit
 
 from postabs.data.questions import checksum, split_by_group, without_labels
+from postabs.data.shipped import SHIPPED
 from postabs.errors import InputError
 from postabs.evaluation.matching import Match
 from postabs.methods.learned.base import Learned
@@ -39,7 +40,7 @@ class Fuse(Borrower):
     """
 
     model: str = "mini-fuse"
-    uses: Uses = ("reranker", "retop")
+    uses: Uses = ("reranker", "retop,model=mini-retop-once")
     kind: ClassVar[str] = "fuse"
 
     def score(
@@ -55,6 +56,11 @@ class Fuse(Borrower):
         Returns:
             The distinct candidates, with the fused probability in `learned`.
         """
+        if self.model in SHIPPED and self.uses != Fuse.uses:
+            raise InputError(
+                f"{self.model}: has weights only for its own methods; give the same "
+                "`uses`, or fit it anew"
+            )
         return self._predict(questions, candidates, reader)
 
     def _features(
