@@ -133,7 +133,7 @@ def test_a_printed_threshold_is_the_certified_one(scale):
 def test_the_certificate_says_whom_it_covers_and_how_it_graded():
     groups = np.arange(500) // 5
     new = repr(certified(answers(0, 500), groups, normaliser="strict"))
-    assert "new documents of the sizes that were labelled" in new
+    assert "new documents like those that were labelled" in new
     assert "100 groups, at most 5 in each" in new
     assert "match: exact; normaliser: strict" in new
     assert "same documents" in repr(

@@ -38,7 +38,7 @@ Methods = Annotated[
     Option(
         "--method",
         help="retop, ensemble-mean, ensemble-max, hi, hi-retop, merge, calibrator, "
-        "reranker, cascade, vote, verdict or module:Class, with settings as in "
+        "reranker, fuse, cascade, vote, verdict or module:Class, with settings as in "
         "retop,alpha=0.5. May be repeated.",
     ),
 ]

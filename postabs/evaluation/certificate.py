@@ -100,12 +100,12 @@ class Certificate:
         if self.independent:
             return f"new questions on the same documents, drawn like the {labels}"
         if self.largest_group == 1:
-            return f"new questions drawn like the {labels}, which are unrelated"
+            return f"new questions drawn like the {labels}, each a group of its own"
         labels += f" in {self.groups} groups"
         if self.largest_group is None:
             return f"new questions drawn like the {labels}, by postabs 0.1's test"
         return (
-            f"new documents of the sizes that were labelled ({labels}, "
+            f"new documents like those that were labelled ({labels}, "
             f"at most {self.largest_group} in each)"
         )
 
