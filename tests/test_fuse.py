@@ -60,7 +60,9 @@ def test_a_fitted_fuse_is_saved_and_certified(sample, few, cli):
     assert cli("train", "fuse", "sample", "--limit", 40, "--out", "mine").status == 0
     assert postabs.Fuse("mine").fitted.questions == 40
     system = postabs.System("mini", ["fuse,model=mine"])
-    system.fit(few, max_risk=0.7, independent=True).save("system")
+    taught = postabs.load("sample", limit=40)
+    others = sample[~sample["id"].isin(taught["id"])]
+    system.fit(others[:40], max_risk=0.7, independent=True).save("system")
     again = postabs.System.load("system")
     assert again.answer(few[:8]).equals(system.answer(few[:8]))
 
@@ -69,7 +71,7 @@ def test_a_fitted_fuse_is_saved_and_certified(sample, few, cli):
 def test_a_run_pays_for_retop_once(name, sample, few, candidates, reader, monkeypatch):
     method = postabs.Fuse()
     if name == "reranker":
-        method = Reranker(uses=[ONCE]).fit(sample[:60], candidates, reader)
+        method = Reranker(uses=[ONCE]).fit(sample[-60:], candidates, reader)
     alone = method.attempt(few, candidates, reader)
     calls = []
     judge = postabs.REToP._judge
