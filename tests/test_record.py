@@ -20,7 +20,7 @@ def megabytes(*folders):
 
 def test_the_record_is_small_whole_and_free_of_text(record):
     assert set(record) == {*MRQA_TITLES, "SQuAD2"} - {"TextbookQA"}
-    assert megabytes(RECORDED) <= 16 and megabytes(*map(model_folder, SHIPPED)) <= 15
+    assert megabytes(RECORDED) <= 15 and megabytes(*map(model_folder, SHIPPED)) <= 15
     for path in RECORDED.rglob("*.parquet"):
         assert set(pd.read_parquet(path).select_dtypes(exclude=["number", "bool"])) <= {
             "id",

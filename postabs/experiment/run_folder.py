@@ -40,6 +40,7 @@ def write_run(
                 index=False,
                 compression="zstd",
                 compression_level=3 if text else 19,
+                use_dictionary=text,  # scores seldom repeat, so one only adds bulk
             )
         for name, content in files.items():
             (scratch / name).write_text(content, encoding="utf-8")
